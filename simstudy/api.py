@@ -62,13 +62,9 @@ def run(study: str | Path, overrides: Overrides = (), *, page: bool = True, quie
 def report(out: str | Path) -> Results:
     """Write the summary, tables, figures and page of a stored study again, finished or not."""
     from simstudy.report.study import write_report
-    from simstudy.settings import InputError
-    from simstudy.study import manifest
-    from simstudy.study.results import Results
+    from simstudy.study.results import load_results
 
-    results = Results(Path(out), manifest.load(Path(out)))
-    if not results.stored:
-        raise InputError(f"{out} has no stored replicates; `simstudy run` computes them")
+    results = load_results(Path(out))
     write_report(results)
     return results
 
@@ -97,7 +93,7 @@ def replay(
 def plan(study: str | Path, overrides: Overrides = (), *, quiet: bool = True) -> pd.DataFrame:
     """The value of the key `vary` at which each method reaches the power `target`. Also written to plan.csv."""
     from simstudy.config.grid import Grid
-    from simstudy.io.spreadsheet import write_table
+    from simstudy.io.tables.writer import write_table
     from simstudy.settings import checked
     from simstudy.study.plan import PlanSettings, plan
 
@@ -135,7 +131,7 @@ def simulate(
 def analyze(overrides: Overrides) -> tuple[Analysis, Path]:
     """Run methods on a user's own files. Returns the analysis and the path of its page."""
     from simstudy.analysis.run import analyze
-    from simstudy.analysis.settings import AnalysisSettings
+    from simstudy.cohort.settings import AnalysisSettings
     from simstudy.config.components import build_methods
     from simstudy.config.overrides import single, updated
     from simstudy.report.analysis import write_analysis_report

@@ -1,9 +1,12 @@
-"""Where downloads and evolved populations are kept, and the checksums that key them."""
+"""Keeping things on disk: the cache folder, keys for content, and writes that a reader never sees half of."""
 
 import hashlib
+import json
 import os
+import uuid
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -23,3 +26,19 @@ def checksum(path: Path) -> str:
 def _checksum(path: Path, *_version: int) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest(content: Any) -> str:
+    """A short key for anything that JSON can hold, whatever the order of its dictionaries."""
+    return hashlib.sha256(json.dumps(content, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    """Replace `path` in one step, creating its folder if need be."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

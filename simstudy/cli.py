@@ -127,7 +127,7 @@ def _conclude(results: Results) -> int:
 
 
 def _replay(folder: str, words: list[str]) -> None:
-    from simstudy.report.replay import replay_summary
+    from simstudy.report.study.replay import replay_summary
     from simstudy.study.replay import ReplaySettings
 
     print(replay_summary(api.replay(folder, **dict(_keys(ReplaySettings, words, "replay")))))

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -215,6 +215,38 @@ class Tests:
     p_adjusted: Array | None = None
 
 
+class Scores(NamedTuple):
+    """A ranking of the units."""
+
+    value: Array
+    saturation: float | None = None
+
+
+class PValues(NamedTuple):
+    """Each unit's best test, out of `per_unit`. With several, `listed` holds those that have a small p-value."""
+
+    value: Array
+    adjusted: Array
+    per_unit: int = 1
+    listed: Tests | None = None
+
+
+class Estimates(NamedTuple):
+    value: Array
+    se: Array | None = None
+
+
+class Evidence(NamedTuple):
+    """What a method says about the units of one kind. A measure applies where the part that it needs is present."""
+
+    unit: Unit
+    units: int
+    scores: Scores | None = None
+    p_values: PValues | None = None
+    selected: Array | None = None
+    estimates: Estimates | None = None
+
+
 @dataclass(frozen=True)
 class Findings:
     """What a method returns. Arrays have one entry per unit, and NaN marks a unit that was not tested.
@@ -223,7 +255,7 @@ class Findings:
     each trait alone describes each unit's best test, and lists in `tests` all those with p at most its `keep_below`.
     """
 
-    score: Array  # continuous; larger is stronger evidence
+    score: Array = field(default_factory=lambda: np.empty(0))  # continuous; larger is stronger evidence
     unit: Unit = "snp"
     p_value: Array | None = None
     estimate: Array | None = None
@@ -232,9 +264,28 @@ class Findings:
     tests_per_unit: int = 1
     tests: Tests | None = None
     p_adjusted: Array | None = None  # the adapters fill this in
-    selected: Array | None = None  # bool: the support of a sparse fit
+    selected: Array | None = None  # bool: the support of a sparse fit, or all that a method without scores says
     failed_fits: int = 0  # fits of a scan that failed, and were left untested
     saturation: float | None = None  # scores from here up differ only by their tie-break
     others: Sequence[Findings] = ()  # scores of other units from the same fit: pairs or traits
     metrics: Mapping[str, float] = field(default_factory=dict)  # averaged over replicates as measures
     exhibits: Mapping[str, Exhibit] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.selected is not None and not np.size(self.score):
+            object.__setattr__(self, "score", np.full(len(self.selected), np.nan))
+
+    @property
+    def only_selects(self) -> bool:
+        return self.selected is not None and bool(np.isnan(self.score).all())
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        """The evidence about the method's own unit, then about each of the `others`. P-values count once adjusted."""
+        scores = None if self.only_selects else Scores(self.score, self.saturation)
+        p_values = None
+        if self.p_value is not None and self.p_adjusted is not None:
+            p_values = PValues(self.p_value, self.p_adjusted, self.tests_per_unit, self.tests)
+        estimates = None if self.estimate is None else Estimates(self.estimate, self.se)
+        own = Evidence(self.unit, len(self.score), scores, p_values, self.selected, estimates)
+        return [own, *(other.evidence[0] for other in self.others)]

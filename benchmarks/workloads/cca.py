@@ -13,9 +13,9 @@ from cca_zoo.sparse import PMDCCA
 from benchmarks.timing import Row, timed
 from simstudy.data import Array
 from simstudy.methods.cca import PAPER_GRID, TOLERANCE
+from simstudy.methods.cca.solver import Route, sparse_cca
 from simstudy.numerics.folds import training_residuals
-from simstudy.numerics.sparse_cca import Route, sparse_cca
-from simstudy.simulate.latent import LatentDesign
+from simstudy.simulate.designs.latent import LatentDesign
 
 BOUNDS = np.linspace(0.2, 1, 5)
 HELD_OUT = 2000

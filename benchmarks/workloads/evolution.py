@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.timing import Row, timed
 from simstudy.data import Array
-from simstudy.simulate import simupop, wright_fisher
+from simstudy.simulate.engines import simupop, wright_fisher
 from simstudy.simulate.evolution import EvolutionSettings, Plan, subpopulation_sizes
 from simstudy.simulate.packed import pack, unpack
 

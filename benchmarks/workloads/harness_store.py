@@ -14,8 +14,8 @@ from benchmarks.workloads.harness import in_new_process, one_snp_study
 from simstudy import api
 from simstudy.config.grid import Grid
 from simstudy.io.folder import claim_folder
+from simstudy.store.blocks import Shelf
 from simstudy.study.manifest import request
-from simstudy.study.store import Shelf
 
 _BLOCK = 1000
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.timing import Row, rscript, timed
 from simstudy.data import Array
-from simstudy.numerics.lasso_path import lasso_path, leave_one_out
+from simstudy.methods.lasso.path import lasso_path, leave_one_out
 from simstudy.numerics.least_squares import covariate_basis, unit_residuals
 from simstudy.simulate.founders import FounderSettings, read_founders
 

@@ -13,10 +13,10 @@ from cca_zoo.sparse import PMDCCA
 from benchmarks.timing import Row, timed
 from simstudy.data import Genotypes, Sample, Snps, Traits
 from simstudy.methods.srrr import Srrr
+from simstudy.methods.srrr.rank_one import rank_one_paths
 from simstudy.numerics.folds import half_samples
 from simstudy.numerics.least_squares import covariate_basis, unit_residuals
 from simstudy.numerics.proximal import shrink_to_count
-from simstudy.numerics.rank_one import rank_one_paths
 
 PEER_FITS = 5
 

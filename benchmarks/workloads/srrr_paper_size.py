@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.timing import Row
 from simstudy.data import Genotypes, Sample, Snps, Traits
 from simstudy.methods.srrr import Srrr
-from simstudy.numerics.discriminant import selection_probabilities
+from simstudy.methods.voxel_srrr.discriminant import selection_probabilities
 from simstudy.numerics.folds import half_samples
 from simstudy.numerics.least_squares import covariate_basis
 

@@ -1,2 +1,2 @@
 # @package _global_
-generator: simstudy.simulate.imaging:Imaging
+generator: simstudy.simulate.designs.imaging:Imaging

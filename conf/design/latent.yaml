@@ -1,2 +1,2 @@
 # @package _global_
-generator: simstudy.simulate.latent:LatentDesign
+generator: simstudy.simulate.designs.latent:LatentDesign

@@ -1,2 +1,2 @@
 # @package _global_
-generator: simstudy.simulate.secondary:Secondary
+generator: simstudy.simulate.designs.secondary:Secondary

@@ -1,1 +1,1 @@
-"""A user's own cohort: matching, quality control and results."""
+"""Methods run on one cohort, and their results."""

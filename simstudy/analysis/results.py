@@ -1,18 +1,12 @@
 """Findings as tables with names."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
 from simstudy.data import Array, Findings, Sample, Snps, Tests
-from simstudy.io.folder import write_atomically
-from simstudy.io.spreadsheet import as_text
-from simstudy.methods.single_tests import as_tests, select
+from simstudy.inference.single_tests import as_tests, select
 
 ALL_TRAITS = "all"  # in the column `trait`, for a joint test
 LISTED_PAIRS = 1000
@@ -62,20 +56,6 @@ def pair_members(pairs: Array, p: int) -> tuple[Array, Array]:
     starts = np.concatenate([[0], np.cumsum(np.arange(p - 1, 0, -1))])
     first = np.searchsorted(starts, pairs, "right") - 1
     return first, pairs - starts[first] + first + 1
-
-
-def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Numbers in full, and text that stays text in a spreadsheet. Arrow writes a million rows in under a second."""
-    columns = pa.Table.from_pandas(table, preserve_index=False).columns
-    for at, column in enumerate(columns):
-        if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-            initials = pc.unique(pc.utf8_slice_codeunits(column, 0, 1)).drop_null().to_pylist()
-            if not all(initial.isalnum() for initial in initials if initial):
-                columns[at] = pa.array(map(as_text, column.to_pylist()), column.type)
-    sink = pa.BufferOutputStream()
-    sink.write((",".join(table.columns) + "\n").encode())
-    pyarrow.csv.write_csv(pa.table(columns, list(table.columns)), sink, pyarrow.csv.WriteOptions(include_header=False))
-    write_atomically(path, sink.getvalue())
 
 
 def _unit_names(findings: Findings, units: Array, sample: Sample, traits: Sequence[str]) -> Array:

@@ -10,15 +10,17 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from simstudy.analysis.calibration import Calibration, calibrate
-from simstudy.analysis.cohort import HELD_CALLS, Cohort, Matched, build_cohort, match_files
-from simstudy.analysis.quality import MOST_MARKERS
-from simstudy.analysis.results import listed_tests, pairs_table, results_table, write_csv
-from simstudy.analysis.settings import AnalysisSettings
+from simstudy.analysis.quantiles import Calibration, calibrate
+from simstudy.analysis.results import listed_tests, pairs_table, results_table
+from simstudy.cache import checksum, write_atomically
+from simstudy.cohort.assembly import HELD_CALLS, Cohort, Matched, build_cohort, match_files
+from simstudy.cohort.quality import MOST_MARKERS
+from simstudy.cohort.settings import AnalysisSettings
 from simstudy.data import Findings, Sample, Tests
-from simstudy.io.folder import claim_folder, write_atomically
+from simstudy.io.folder import claim_folder
 from simstudy.io.memory import require_memory
-from simstudy.io.provenance import FORMAT_VERSION, checksum, versions
+from simstudy.io.provenance import FORMAT_VERSION, versions
+from simstudy.io.tables.writer import write_table
 from simstudy.methods.adapters import adapt, apply, check, describe
 from simstudy.methods.method import Method
 from simstudy.settings import FitError, InputError
@@ -152,7 +154,7 @@ def _write(analysis: Analysis, methods: Mapping[str, Method], inputs: Sequence[P
     }
     for name, table in tables.items():
         if len(table):
-            write_csv(table, out / f"{name}.csv")
+            write_table(table, out / f"{name}.csv")
         else:  # never leave that of an earlier analysis
             (out / f"{name}.csv").unlink(missing_ok=True)
     provenance = {

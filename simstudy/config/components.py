@@ -10,7 +10,7 @@ from simstudy.methods.method import Method
 from simstudy.plugins.generators import FunctionDesign, ProgramDesign
 from simstudy.plugins.methods import FunctionMethod, ProgramMethod
 from simstudy.settings import InputError, Settings, checked, suggestion
-from simstudy.simulate.design import Design
+from simstudy.simulate.designs.design import Design
 
 Options = Mapping[str, Any]
 About = dict[str, dict[str, Any]]

@@ -10,10 +10,10 @@ from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
 
+from simstudy.cache import digest
 from simstudy.config.components import About, build_design, build_methods
 from simstudy.config.overrides import Choices, dotted, looked_up, parse, updated
 from simstudy.config.study_file import StudyFile
-from simstudy.io.provenance import digest
 from simstudy.settings import InputError, checked, suggestion
 from simstudy.study.scenario import RunSettings, Scenario, Study
 
@@ -90,7 +90,8 @@ class Grid:
         config = self.file.resolve(self._config(values))
         config.pop("scenarios", None)
         labels, options = config.pop("methods", None), config.pop("method", None)
-        settings = checked(RunSettings, {key: config.pop(key) for key in RunSettings.model_fields if key in config})
+        of_the_run = {key: config.pop(key) for key in RunSettings.model_fields if key in config}
+        settings = checked(RunSettings, of_the_run, context=self._context)
         try:
             design = build_design(config, self._context)
         except InputError as error:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.data import NULL, SIGNAL, UNSCORED, Array, Sample, Truth
-from simstudy.io.spreadsheet import write_table
+from simstudy.io.tables.writer import write_table
 
 # All that `simstudy simulate` may write, so that no file of an earlier data set is left beside a new one.
 FILES = (

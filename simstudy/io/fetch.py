@@ -5,7 +5,7 @@ from collections import deque
 from pathlib import Path
 
 from simstudy.cache import cache_folder
-from simstudy.io.cells import text_lines
+from simstudy.io.tables.cells import text_lines
 from simstudy.settings import InputError
 
 HAPMAP3_URL = "ftp://ftp.ncbi.nlm.nih.gov/hapmap/phasing/2009-02_phaseIII/HapMap3_r2"

@@ -1,6 +1,5 @@
-"""Output folders: simstudy writes only into its own, and a reader never sees half a file."""
+"""Output folders: simstudy writes only into its own."""
 
-import uuid
 from pathlib import Path
 
 from simstudy.settings import InputError
@@ -20,14 +19,3 @@ def claim_folder(folder: Path, verb: str = "analyze") -> None:
         marker.touch()
     except OSError as error:
         raise InputError(f"out: cannot write to {folder}: {error.strerror}") from error
-
-
-def write_atomically(path: Path, content: bytes | str) -> None:
-    """Replace `path` in one step, creating its folder if need be."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        partial.write_bytes(content.encode() if isinstance(content, str) else content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from simstudy.data import Array, Genes, Snps
-from simstudy.io.calls import chromosome_name
-from simstudy.io.cells import Row, extension, read_rows
-from simstudy.io.numbers import is_number, to_number
+from simstudy.io.genotypes.calls import chromosome_name
 from simstudy.io.tables import listing
+from simstudy.io.tables.cells import Row, extension, read_rows
+from simstudy.io.tables.numbers import is_number, to_number
 from simstudy.settings import InputError
 
 # The headings of chromosome, start, end and name, each with its likeliest form first.

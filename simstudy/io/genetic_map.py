@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from simstudy.data import Array
-from simstudy.io.calls import chromosome_name
-from simstudy.io.cells import reading
-from simstudy.io.panel import chromosome_in_name
+from simstudy.io.genotypes.calls import chromosome_name
+from simstudy.io.genotypes.panel import chromosome_in_name
+from simstudy.io.tables.cells import reading
 from simstudy.settings import InputError
 
 CENTIMORGANS_PER_BASE = 1e-6  # the human average, used where there is no map

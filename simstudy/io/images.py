@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.data import Array, VoxelGrid
-from simstudy.io.cells import reading
+from simstudy.io.tables.cells import reading
 from simstudy.settings import InputError
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from simstudy.io.cells import read_rows
+from simstudy.io.tables.cells import read_rows
 from simstudy.settings import InputError
 
 PERSON_COLUMNS = ("iid", "sample", "id_2", "id", "sample_id")

@@ -1,34 +1,51 @@
-"""What a result depends on besides its settings: files, code and libraries."""
+"""The part of provenance.json that every verb writes."""
 
-import hashlib
 import json
 import platform
+from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from simstudy.cache import checksum
+from pydantic import BaseModel, ConfigDict, Field
 
-FORMAT_VERSION = 1
+from simstudy.cache import checksum, write_atomically
+from simstudy.source import library_versions
 
-_NUMERICAL = ("numpy", "scipy", "numba", "scikit-learn")
+FORMAT_VERSION = 2
+PROVENANCE_FILE = "provenance.json"
 
 
-def digest(content: Any) -> str:
-    """A short key for anything that JSON can hold, whatever the order of its dictionaries."""
-    return hashlib.sha256(json.dumps(content, sort_keys=True, default=str).encode()).hexdigest()[:16]
+class Recorded(BaseModel):
+    """A part of provenance.json."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, populate_by_name=True)
+
+
+class InputFile(Recorded):
+    file: str  # its name, without the folder
+    sha256: str
+
+
+def input_files(paths: Iterable[Path]) -> list[InputFile]:
+    return [InputFile(file=path.name, sha256=checksum(path)) for path in paths]
 
 
 @cache
 def versions() -> dict[str, str]:
     """The versions of Python, simstudy and the libraries that compute its numbers."""
-    return {"python": platform.python_version(), **{name: version(name) for name in ("simstudy", *_NUMERICAL)}}
+    return {"python": platform.python_version(), "simstudy": version("simstudy"), **library_versions()}
 
 
-@cache
-def code_version(*parts: str) -> str:
-    """A key for the source of some of simstudy's modules and packages, and for the numerical libraries."""
-    root = Path(__file__).parents[1]
-    files = [file for part in parts for file in ([root / part] if "." in part else sorted((root / part).rglob("*.py")))]
-    return digest([[checksum(file) for file in files], [versions()[name] for name in _NUMERICAL]])
+class Provenance(Recorded):
+    """What a result depends on. Each verb's subclass adds its own fields."""
+
+    format_version: int = FORMAT_VERSION
+    seed: int
+    versions: dict[str, str] = Field(default_factory=versions)
+    inputs: list[InputFile]
+    settings: Any
+
+    def write(self, out: Path) -> None:
+        write_atomically(out / PROVENANCE_FILE, json.dumps(self.model_dump(by_alias=True), indent=1) + "\n")

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from simstudy.data import Array, Findings, Genes, Sample, Tests, Traits
-from simstudy.methods import multiplicity
+from simstudy.inference import multiplicity
+from simstudy.inference.permutation import permutation_test
+from simstudy.inference.single_tests import as_tests, from_tests, join, select
+from simstudy.inference.trait_forms import convert
 from simstudy.methods.method import Method
-from simstudy.methods.permutation import permutation_test
-from simstudy.methods.single_tests import as_tests, from_tests, join, select
-from simstudy.methods.trait_forms import convert
 from simstudy.settings import FitError, InputError
 
 _FDR_LISTED = 0.1  # FDR-adjusted p-values are exact up to this level at least

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from simstudy.data import Findings, Sample
-from simstudy.methods.multiplicity import benjamini_hochberg
+from simstudy.inference.multiplicity import benjamini_hochberg
 from simstudy.numerics.f_test import partial_f_tests
 from simstudy.settings import FitError, InputError
 

@@ -5,8 +5,8 @@ from typing import ClassVar
 import numpy as np
 
 from simstudy.data import Findings, Sample
-from simstudy.methods.distances import Distance, DistanceOptions, check_distance, coordinates, squared_distances
-from simstudy.methods.kernel_scan import kernel_scan
+from simstudy.inference.distances import Distance, DistanceOptions, check_distance, coordinates, squared_distances
+from simstudy.inference.kernel_scan import kernel_scan
 from simstudy.methods.method import Method
 from simstudy.numerics.least_squares import COLLINEAR, covariate_basis, residuals
 from simstudy.numerics.matrix_distances import gower_kernel

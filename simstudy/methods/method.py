@@ -5,30 +5,25 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from simstudy.data import Findings, Sample, TraitKind, Unit
-from simstudy.settings import Settings
+from simstudy.data import Findings, Sample, Unit
+from simstudy.inference.trait_forms import TraitForms
 
 Folds = Annotated[int, Field(ge=2, le=1000)]
 
 
-class Method(Settings):
+class Method(TraitForms):
     """A callable from a Sample and a random generator to Findings. Its fields are its options.
 
     It receives traits of a kind that it `takes`, with no missed visits, and adjusts for the covariates itself.
     `simstudy.methods.adapters.apply` does the rest.
     """
 
-    takes: ClassVar[tuple[TraitKind, ...]] = ("vectors",)
     one_trait: ClassVar[bool] = False  # if so, it is called once for each trait
     unit: ClassVar[Unit] = "snp"
     needs: ClassVar[tuple[Literal["status", "prevalence"], ...]] = ()
     permutes: ClassVar[Literal["residuals", "genotypes"]] = "genotypes"
     streams: ClassVar[bool] = False  # reads genotypes in blocks or by gene, never all at once
 
-    summary: Literal["none", "mean", "component"] = "none"  # one trait from many: their mean or first component
-    visits: Literal["slope", "mean", "first"] = "slope"  # what stands for a series of visits
-    voxels: Literal["voxels", "rois"] = "voxels"
-    networks: Literal["strength", "links"] = "strength"  # what stands for a network: a sum per ROI, or every link
     subjects: Literal["sample", "cohort"] = "sample"
     prevalence_shift: Annotated[float, Field(gt=-1, lt=1)] = 0.0  # error added to the assumed prevalence
     correction: Literal["fwer", "fdr"] = "fwer"  # Bonferroni (the maximum statistic, with permutations) or BH

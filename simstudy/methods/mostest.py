@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from simstudy.data import Findings, Sample
-from simstudy.methods.kernel_scan import kernel_scan, residual_df
+from simstudy.inference.kernel_scan import kernel_scan, residual_df
 from simstudy.methods.method import Method
 from simstudy.numerics.least_squares import covariate_basis
 from simstudy.numerics.normal_scores import normal_scores

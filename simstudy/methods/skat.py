@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from simstudy.data import Array, Findings, Sample, Tests
-from simstudy.methods.kernel_scan import residual_df
+from simstudy.inference.kernel_scan import residual_df
+from simstudy.inference.single_tests import from_tests, join, select
 from simstudy.methods.method import Method
-from simstudy.methods.single_tests import from_tests, join, select
 from simstudy.numerics.least_squares import covariate_basis, unit_residuals
 from simstudy.numerics.normal_scores import normal_scores
 from simstudy.numerics.quadratic_forms import ratio_z

@@ -11,8 +11,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator, ValidationInfo
 
-from simstudy.cache import checksum
-from simstudy.io.provenance import digest
+from simstudy.cache import checksum, digest
 from simstudy.settings import locate
 
 _LOCAL: set[str] = set()  # the files of every module that a user's function has imported from beside it

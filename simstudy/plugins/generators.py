@@ -13,7 +13,7 @@ from simstudy.io.genes import window_genes
 from simstudy.plugins import program
 from simstudy.plugins.function import NamedFunction
 from simstudy.settings import InputError, InputPath
-from simstudy.simulate.design import Design, Draw
+from simstudy.simulate.designs.design import Design, Draw
 
 _GENE_SIZE = 10
 

@@ -14,7 +14,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from simstudy.io.folder import MARKER, write_atomically
+from simstudy.cache import write_atomically
+from simstudy.io.folder import MARKER
 from simstudy.report.text import Table
 
 

@@ -15,8 +15,8 @@ from simstudy.cache import checksum
 from simstudy.data import Array, Snps
 from simstudy.io.fetch import hapmap3_folder
 from simstudy.io.genetic_map import interpolate, read_genetic_map
-from simstudy.io.haplotypes import open_panel, panel_files
-from simstudy.io.panel import UNKNOWN_CHROMOSOME, Panel, Region, Site
+from simstudy.io.genotypes.haplotypes import open_panel, panel_files
+from simstudy.io.genotypes.panel import UNKNOWN_CHROMOSOME, Panel, Region, Site
 from simstudy.io.populations import read_people
 from simstudy.settings import InputError, InputPath, Settings
 

@@ -3,30 +3,23 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
-from pathlib import Path
 
 import joblib
 import numpy as np
 
-from simstudy.cache import cache_folder, checksum
+from simstudy.cache import cache_folder
 from simstudy.data import Array, Snps
 from simstudy.io.memory import require_memory
 from simstudy.settings import InputError
-from simstudy.simulate import wright_fisher
+from simstudy.simulate.engines import wright_fisher
 from simstudy.simulate.evolution import EvolutionSettings, plan_region, subpopulation_sizes
 from simstudy.simulate.founders import Founders, FounderSettings, input_checksums, read_founders
 from simstudy.simulate.packed import pack, unpack
 from simstudy.simulate.realism import Generation, compare
+from simstudy.source import code_key
 
 CACHE_LIMIT = "4G"  # beyond this, the populations used longest ago are deleted
-_PACKAGE = Path(__file__).parents[1]
-_MODULES = "evolution founders packed population realism simupop simupop_worker steering wright_fisher"
-_SOURCES = [
-    _PACKAGE / "data.py",
-    *sorted(_PACKAGE.glob("io/*.py")),
-    *(_PACKAGE / "simulate" / f"{name}.py" for name in _MODULES.split()),
-]
-_CODE = [checksum(file) for file in _SOURCES]
+_CODE = code_key(__name__, "simstudy.simulate.engines.simupop_worker")
 _loaded: dict[str, "Population"] = {}  # the last two populations that this process asked for
 
 
@@ -153,7 +146,7 @@ def _descend(
         return np.hstack([_resample(start, sizes, rng) for start in starts])
     plans = [plan_region(panel, evolution, sizes, part) for part in regions]
     if evolution.engine == "simupop":
-        from simstudy.simulate import simupop
+        from simstudy.simulate.engines import simupop
 
         return np.hstack(simupop.evolve(starts, plans, evolution.python, rng))
     return np.hstack([wright_fisher.evolve(start, plan, rng) for start, plan in zip(starts, plans, strict=True)])

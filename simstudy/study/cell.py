@@ -14,8 +14,8 @@ from simstudy.measures import calibration, discovery
 from simstudy.measures.estimate import Estimate, mean, rate
 from simstudy.measures.outcome import unpack
 from simstudy.measures.replicates import Replicates
+from simstudy.store.blocks import PER_UNIT, SCHEMA, Shelf
 from simstudy.study.manifest import Entry
-from simstudy.study.store import PER_UNIT, SCHEMA, Shelf
 
 Measures = dict[tuple[str, float | None], Estimate]  # by name and level
 

@@ -7,13 +7,13 @@ import numpy as np
 from pydantic import NonNegativeInt
 from threadpoolctl import threadpool_limits
 
-from simstudy.cache import checksum
+from simstudy.cache import checksum, write_atomically
 from simstudy.data import Sample, Truth
 from simstudy.io import export
-from simstudy.io.folder import claim_folder, write_atomically
+from simstudy.io.folder import claim_folder
 from simstudy.io.provenance import FORMAT_VERSION, versions
 from simstudy.settings import Settings
-from simstudy.simulate.imaging import Imaging
+from simstudy.simulate.designs.imaging import Imaging
 from simstudy.study.replicate import draw
 from simstudy.study.scenario import Scenario
 from simstudy.study.series import series_of

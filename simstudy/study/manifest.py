@@ -7,9 +7,8 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from simstudy.cache import checksum
-from simstudy.io.folder import write_atomically
-from simstudy.io.provenance import FORMAT_VERSION, digest, versions
+from simstudy.cache import checksum, digest, write_atomically
+from simstudy.io.provenance import FORMAT_VERSION, versions
 from simstudy.methods import adapters
 from simstudy.methods.method import Method
 from simstudy.settings import InputError, Settings

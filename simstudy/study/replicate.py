@@ -13,9 +13,9 @@ from simstudy.data import Sample, Truth
 from simstudy.measures.outcome import Judge, Row
 from simstudy.methods.adapters import apply
 from simstudy.settings import FitError, InputError
-from simstudy.simulate.design import Draw
+from simstudy.simulate.designs.design import Draw
+from simstudy.store.blocks import Shelf
 from simstudy.study.series import DATA, METHOD, Series
-from simstudy.study.store import Shelf
 
 _BLOCK_SECONDS = 15  # at most this much work, or one replicate, is lost when a worker is killed
 _BLOCK_UNITS = 2**18  # and a worker holds at most about this many scores

@@ -13,10 +13,11 @@ from simstudy.data import Array, Exhibit
 from simstudy.measures import calibration, discovery
 from simstudy.measures.estimate import Estimate, difference, mean
 from simstudy.measures.replicates import Replicates
+from simstudy.settings import InputError
+from simstudy.store.blocks import Shelf
 from simstudy.study import manifest as manifests
 from simstudy.study.cell import Cell
 from simstudy.study.manifest import Entry, Manifest
-from simstudy.study.store import Shelf
 
 SUMMARY_COLUMNS = ["method", "measure", "alpha", "estimate", "mcse", "replicates", "failed"]
 _PAIRED = ("power", "adjusted_power", "matched_power", "auc")
@@ -142,6 +143,13 @@ def _paired(comparable: dict[tuple[str, float | None, str], dict[str, tuple[Esti
                 reach = stdtrit(len(numbers) - 1, 0.975) * gap.mcse
                 rows.append([label, versus, name, alpha, gap.value, gap.mcse, gap.value - reach, gap.value + reach])
     return rows
+
+
+def load_results(out: Path) -> Results:
+    results = Results(out, manifests.load(out))
+    if not results.stored:
+        raise InputError(f"{out} has no stored replicates; `simstudy run` computes them")
+    return results
 
 
 def load_store(out: Path, *, twins: bool = False) -> pd.DataFrame:

@@ -14,9 +14,9 @@ import numpy as np
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
+from simstudy.store.blocks import Shelf
 from simstudy.study.replicate import Task, compute
 from simstudy.study.series import Series
-from simstudy.study.store import Shelf
 
 Job = Callable[[int | None], None]  # takes the number of workers
 Launcher = Callable[[Sequence[Job]], None]  # runs each job somewhere, and waits for all

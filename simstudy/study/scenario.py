@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_
 
 from simstudy.methods.method import Method
 from simstudy.settings import Probability, Settings
-from simstudy.simulate.design import Design
+from simstudy.simulate.designs.design import Design
 
 Replicates = Annotated[int, Field(ge=1, le=10**8)]
 LISTED = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])

@@ -8,19 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.cache import checksum
-from simstudy.io.provenance import FORMAT_VERSION, code_version, digest
+from simstudy.cache import checksum, digest
+from simstudy.io.provenance import FORMAT_VERSION
 from simstudy.methods.method import Method
 from simstudy.settings import InputError, Settings
-from simstudy.simulate.design import Design
+from simstudy.simulate.designs.design import Design
+from simstudy.source import code_key
 from simstudy.study.scenario import Scenario
 
 STANDARD_LEVELS = (0.05, 0.01, 0.005, 0.001)  # always counted, so that choosing among them recomputes nothing
 DATA, METHOD = 0, 1  # the stages of a replicate
-_DATA_CODE = (
-    *("data.py", "io", "numerics", "simulate", "plugins"),
-    *("measures/outcome.py", "study/series.py", "study/replicate.py"),
-)
 
 
 @dataclass
@@ -34,7 +31,7 @@ class Series:
 
     @cached_property
     def key(self) -> str:
-        code = code_version(*_DATA_CODE)
+        code = code_key(type(self.design).__module__, "simstudy.study.replicate")
         inputs = [checksum(path) for path in self.design.files()]
         return digest([FORMAT_VERSION, code, _identity(self.design), inputs, self.seed, self.twin, self.levels])
 
@@ -83,7 +80,7 @@ def class_name(settings: Settings) -> str:
 
 
 def _method_key(method: Method) -> str:
-    return digest([code_version("methods"), _identity(method)])
+    return digest([code_key(type(method).__module__), _identity(method)])
 
 
 def _identity(settings: Settings) -> list[Any]:

@@ -4,7 +4,7 @@ import pytest
 from bed_reader import to_bed
 
 from simstudy.analysis.run import analyze
-from simstudy.analysis.settings import AnalysisSettings
+from simstudy.cohort.settings import AnalysisSettings
 from simstudy.methods.mulm import Mulm
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from simstudy import api
 from simstudy.analysis.run import analyze
-from simstudy.analysis.settings import AnalysisSettings
+from simstudy.cohort.settings import AnalysisSettings
 from simstudy.config.components import build_methods
 
 DESIGN = "sample.n=150 founders.snps=60 effect.size=0.5 effect.snps=1 traits.rois=8 traits.affected=4"

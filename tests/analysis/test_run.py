@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 from scipy.stats import chi2
 
-from simstudy.analysis import cohort, run
+from simstudy.analysis import run
 from simstudy.analysis.results import pair_members
+from simstudy.cohort import assembly as cohort
 from simstudy.methods.method import Method
 from simstudy.methods.mulm import Mulm
 from simstudy.settings import FitError, InputError

@@ -9,12 +9,12 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from simstudy.data import Findings, Genes, Genotypes, Sample, Snps, Traits, Truth
+from simstudy.inference.multiplicity import bonferroni
 from simstudy.measures import calibration, discovery
 from simstudy.measures.estimate import Z, difference, rate
 from simstudy.measures.outcome import Judge
 from simstudy.measures.replicates import Replicates
-from simstudy.methods.multiplicity import bonferroni
-from simstudy.study.store import SCHEMA
+from simstudy.store.blocks import SCHEMA
 
 LEVELS = np.array([0.05])
 

@@ -6,9 +6,9 @@ import pytest
 from simstudy.data import SIGNAL, Genotypes, Snps
 from simstudy.methods.adapters import apply
 from simstudy.methods.cca import Gscca, Scca, Tgscca
-from simstudy.numerics.sparse_cca import sparse_cca
+from simstudy.methods.cca.solver import sparse_cca
 from simstudy.settings import InputError
-from simstudy.simulate.latent import LatentDesign
+from simstudy.simulate.designs.latent import LatentDesign
 
 SMALL = {"snp_penalties": (0.1, 0.5), "trait_penalties": (0.05, 0.2), "folds": 3}
 

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn.covariance import graphical_lasso
 
 from simstudy.data import Genotypes, Sample, Snps, Traits
-from simstudy.methods.distances import MAX_SUBJECTS, DistanceOptions, squared_distances
+from simstudy.inference.distances import MAX_SUBJECTS, DistanceOptions, squared_distances
 from simstudy.numerics.least_squares import covariate_basis, residuals
 from simstudy.numerics.matrix_distances import gower_kernel
 from simstudy.settings import FitError, InputError

@@ -6,8 +6,8 @@ from pydantic import ValidationError
 from scipy.spatial.distance import cdist
 
 from simstudy.data import Genotypes, Sample, Snps, Traits
+from simstudy.inference.distances import MAX_SUBJECTS
 from simstudy.methods.adapters import apply
-from simstudy.methods.distances import MAX_SUBJECTS
 from simstudy.methods.forests import MAX_PAIRED_SNPS, Rf, Rfdm, three_levels
 from simstudy.settings import FitError, InputError
 

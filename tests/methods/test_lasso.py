@@ -7,14 +7,14 @@ import statsmodels.api as sm
 from scipy import stats
 
 from simstudy.data import Genes, Genotypes, Sample, Snps, Traits
+from simstudy.inference.permutation import permutation_p, permuted_samples
 from simstudy.methods.adapters import apply
 from simstudy.methods.lasso import MOST_SNPS, Lasso, NaiveLasso
+from simstudy.methods.lasso.null import calibrate
+from simstudy.methods.lasso.path import best_refits
+from simstudy.methods.lasso.selection import GeneLasso
 from simstudy.methods.lasso_follow_up import follow_up, gene_snps
-from simstudy.methods.permutation import permutation_p, permuted_samples
 from simstudy.numerics.f_test import partial_f_evidence
-from simstudy.numerics.lasso_null import calibrate
-from simstudy.numerics.lasso_path import best_refits
-from simstudy.numerics.lasso_selection import GeneLasso
 from simstudy.numerics.least_squares import covariate_basis, residuals
 from simstudy.settings import FitError, InputError
 

@@ -8,9 +8,9 @@ from scipy.spatial.distance import pdist, squareform
 from statsmodels.multivariate.manova import MANOVA
 
 from simstudy.data import Genes, Genotypes, Sample, Snps, Traits
-from simstudy.methods import kernel_scan
+from simstudy.inference import kernel_scan
+from simstudy.inference.distances import squared_distances
 from simstudy.methods.adapters import apply
-from simstudy.methods.distances import squared_distances
 from simstudy.methods.mdmr import Mdmr
 from simstudy.methods.mostest import Mostest
 from simstudy.methods.skat import Skat

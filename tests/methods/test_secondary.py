@@ -17,7 +17,7 @@ from simstudy.methods.ipw import Ipw
 from simstudy.methods.linear import StatusAdjusted, Unadjusted
 from simstudy.methods.spreg import Spreg
 from simstudy.settings import FitError, InputError
-from simstudy.simulate.secondary import Secondary
+from simstudy.simulate.designs.secondary import Secondary
 
 METHODS = {"unadjusted": Unadjusted, "status_adjusted": StatusAdjusted, "ipw": Ipw, "spreg": Spreg}
 CORRECTED = [Ipw(), Ipw(test="pooled_score"), Ipw(test="wald"), Spreg(), Spreg(test="wald")]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from simstudy.numerics.ancestry import principal_components, prune
+from simstudy.cohort.ancestry import principal_components, prune
 
 
 @pytest.mark.parametrize("n", [9, 240])

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy.stats import ttest_ind
 
-from simstudy.numerics import discriminant
+from simstudy.methods.voxel_srrr import discriminant
 from simstudy.numerics.folds import half_samples
 
 

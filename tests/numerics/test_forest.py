@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn.tree import DecisionTreeRegressor
 
-from simstudy.numerics.forest import Growth, Response, grow_forest
-from simstudy.numerics.forest_pairs import contrast_scores, subtree_scores
+from simstudy.methods.forests.pairs import contrast_scores, subtree_scores
+from simstudy.methods.forests.trees import Growth, Response, grow_forest
 
 
 def draw(seed, n, p, r):

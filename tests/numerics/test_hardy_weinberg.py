@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from simstudy.numerics.hardy_weinberg import genotype_counts, hardy_weinberg_p
+from simstudy.cohort.hardy_weinberg import genotype_counts, hardy_weinberg_p
 
 
 def by_enumeration(zeros, ones, twos):

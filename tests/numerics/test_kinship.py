@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from simstudy.numerics.kinship import related_pairs, to_remove
+from simstudy.cohort.kinship import related_pairs, to_remove
 
 
 def test_kinship_of_a_pedigree():

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from simstudy.methods.lasso.path import best_refits, lasso_path, leave_one_out
 from simstudy.numerics.lasso import lasso_gram
-from simstudy.numerics.lasso_path import best_refits, lasso_path, leave_one_out
 from simstudy.numerics.least_squares import covariate_basis, unit_residuals
 
 FRACTIONS = np.geomspace(1, 0.1, 12)

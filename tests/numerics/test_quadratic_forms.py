@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, special, stats
 
-from simstudy.numerics.permutation_moments import KernelSums, permutation_moments
+from simstudy.inference.permutation_moments import KernelSums, permutation_moments
 from simstudy.numerics.quadratic_forms import ratio_z
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-from simstudy.numerics import rank_one
+from simstudy.methods.srrr import rank_one
+from simstudy.methods.srrr.rank_one import rank_one_paths
 from simstudy.numerics.folds import half_samples
-from simstudy.numerics.rank_one import rank_one_paths
 
 
 def data(n, p, q, signal):

@@ -6,7 +6,7 @@ from scipy.optimize import brentq, minimize
 from scipy.special import expit, log_expit, logit, roots_hermitenorm
 from statsmodels.tools.numdiff import approx_hess
 
-from simstudy.numerics.retrospective import fit
+from simstudy.methods.spreg.retrospective import fit
 
 NODES, WEIGHTS = roots_hermitenorm(150)
 

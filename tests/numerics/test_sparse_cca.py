@@ -2,7 +2,7 @@ import cvxpy as cp
 import numpy as np
 import pytest
 
-from simstudy.numerics.sparse_cca import Route, sparse_cca
+from simstudy.methods.cca.solver import Route, sparse_cca
 
 GRID = (0.02, 0.5), (0.1, 0.3, 5), (0, 0.05, 3)
 

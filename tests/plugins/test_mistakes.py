@@ -7,7 +7,7 @@ import pytest
 
 from simstudy import api
 from simstudy.cli import main
-from simstudy.report.tables import MEASURES
+from simstudy.report.study.tables import MEASURES
 from simstudy.settings import InputError
 
 SOURCE = """

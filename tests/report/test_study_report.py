@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simstudy import api
-from simstudy.io.spreadsheet import as_text
+from simstudy.io.tables.writer import as_text
 from simstudy.report.text import Entry, Table, markdown, with_error
 
 HOSTILE = ["<script>alert(1)</script>", "=1+1", r"a_b&c$\frac{%#"]

@@ -11,8 +11,8 @@ from simstudy import api
 from simstudy.data import NULL, SIGNAL, UNSCORED
 from simstudy.numerics.least_squares import covariate_basis, residuals
 from simstudy.settings import InputError, checked
-from simstudy.simulate.disease import intercept_for
-from simstudy.simulate.imaging import Imaging
+from simstudy.simulate.designs.imaging import Imaging
+from simstudy.simulate.observe.disease import intercept_for
 
 
 def replicates(count=1, **settings):

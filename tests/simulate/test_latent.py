@@ -3,7 +3,7 @@ import pytest
 from pydantic import ValidationError
 
 from simstudy.data import NULL, SIGNAL
-from simstudy.simulate.latent import LatentDesign
+from simstudy.simulate.designs.latent import LatentDesign
 
 
 def draw(design, seed=0):

@@ -10,7 +10,7 @@ from simstudy.data import NULL, SIGNAL
 from simstudy.methods.adapters import apply
 from simstudy.methods.spreg import Spreg
 from simstudy.settings import InputError
-from simstudy.simulate.secondary import Secondary
+from simstudy.simulate.designs.secondary import Secondary
 
 PUBLISHED = Path(__file__).parents[2] / "conf" / "published" / "kim2015.csv"
 

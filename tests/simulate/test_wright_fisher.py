@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simstudy.settings import InputError
-from simstudy.simulate import simupop
+from simstudy.simulate.engines import simupop
+from simstudy.simulate.engines.wright_fisher import evolve
 from simstudy.simulate.evolution import EvolutionSettings, Plan, default_generations, subpopulation_sizes
 from simstudy.simulate.packed import frequencies, pack, unpack
 from simstudy.simulate.realism import hudson_fst
-from simstudy.simulate.wright_fisher import evolve
 
 
 def plan(sizes, morgans, chromosomes=(), mutation=0.0, migration=0.0, steer=None):

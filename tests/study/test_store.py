@@ -7,7 +7,7 @@ import pytest
 
 from simstudy import api
 from simstudy.settings import InputError
-from simstudy.study.store import SCHEMA, Shelf
+from simstudy.store.blocks import SCHEMA, Shelf
 from tests.study.cheap_study import blocks, run, summary, write
 
 ROOT = Path(__file__).parents[2]

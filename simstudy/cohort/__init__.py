@@ -1,0 +1,1 @@
+"""From a user's files to a checked Sample: matching and quality control."""

@@ -1,0 +1,1 @@
+"""What methods share: conversions of traits, scans, permutation and multiplicity."""

@@ -1,0 +1,93 @@
+"""The test of each SNP against a kernel between subjects, which MOSTest and MDMR share."""
+
+import numpy as np
+from scipy.special import log_ndtr
+
+from simstudy.data import Array, Findings, Genotypes
+from simstudy.inference.permutation_moments import KernelSums, permutation_moments
+from simstudy.numerics.least_squares import unit_residuals
+from simstudy.numerics.quadratic_forms import ratio_z
+from simstudy.settings import FitError
+
+_BLOCK_CELLS = 2**19
+_LEAST_DF = 5
+_CUBED_ROWS = 2000
+
+
+def residual_df(basis: Array) -> int:
+    """The degrees of freedom that a covariate basis leaves. Raises FitError if they are too few."""
+    n, rank = basis.shape
+    if n - rank < _LEAST_DF:
+        raise FitError(f"{n} subjects are too few for {rank - 1} covariates")
+    return n - rank
+
+
+def kernel_scan(genotypes: Genotypes, basis: Array, eigenvalues: Array, vectors: Array) -> Findings:
+    """Test x'Kx / x'x for each SNP x, adjusted for the covariate `basis`. The score is -log10 p.
+
+    K has the `eigenvalues` (r,) and the eigenvectors `vectors` (n, r), which are orthogonal to the basis.
+    The tail is exact for normal traits. It is then shifted by as much as the variance and skewness under permutation
+    of the SNP differ from those under normality, which matters for rare alleles when some subjects are outlying.
+    """
+    n, df = len(basis), residual_df(basis)
+    mean = eigenvalues.sum() / df
+    sums = _centred_sums(basis, eigenvalues, vectors, mean)
+    if sums.trace_square <= 1e-16 * (eigenvalues @ eigenvalues):
+        raise FitError("no SNP can be told from another: all subjects are equally far apart, given the covariates")
+    ratios, variance, third = np.empty((3, genotypes.shape[1]))
+    width = max(64, _BLOCK_CELLS // n)
+    for start in range(0, len(ratios), width):
+        columns = slice(start, start + width)
+        x = unit_residuals(genotypes.imputed(columns), basis)
+        ratios[columns] = np.where(x.any(axis=0), eigenvalues @ np.square(vectors.T @ x), np.nan)
+        variance[columns], third[columns] = permutation_moments(sums, x)
+    tested = ~np.isnan(ratios)
+    ratios, variance, third = ratios[tested], variance[tested], third[tested]
+
+    # A permuted SNP ranges over n - 1 dimensions, so it is compared with a normal one that does too.
+    free_variance, free_skewness = _normal_moments(sums, n - 1)
+    variance = np.maximum(variance, 1e-6 * free_variance)
+    deviation = (ratios - mean) / np.sqrt(_normal_moments(sums, df)[0])
+    skewness = np.maximum(third / variance**1.5, free_skewness)
+    shift = _gamma_z(deviation * np.sqrt(free_variance / variance), skewness) - _gamma_z(deviation, free_skewness)
+    log_p = np.full(len(tested), np.nan)
+    log_p[tested] = log_ndtr(-(ratio_z(ratios, eigenvalues, df) + shift))
+    return Findings(-log_p / np.log(10), p_value=np.exp(log_p))
+
+
+def _centred_sums(basis: Array, eigenvalues: Array, vectors: Array, mean: float) -> KernelSums:
+    """The sums of K - mean (I - BB'), which has no trace, without forming it."""
+    n = len(basis)
+    axes = np.hstack([vectors, basis])
+    weights = np.pad(eigenvalues, (0, basis.shape[1]), constant_values=mean)  # the matrix is A diag(w) A' - mean I
+    squares = np.square(axes)
+    diagonal = squares @ weights - mean
+    row_squares = squares @ (weights * (weights - 2 * mean)) + mean**2
+    centred = np.pad(weights, (0, n - len(weights))) - mean
+    # The cubes off the diagonal fade as n grows, so evenly spaced rows stand for all those of a large sample.
+    rows, cubes = np.arange(0, n, -(-n // _CUBED_ROWS)), 0.0
+    for part in np.array_split(rows, -(-len(rows) * n // _BLOCK_CELLS)):
+        block = (axes[part] * weights) @ axes.T
+        block[np.arange(len(part)), part] = 0
+        cubes += np.vdot(block * block, block) * n / len(rows)
+    return KernelSums(
+        trace_square=centred @ centred,
+        trace_cube=centred**2 @ centred,
+        diagonal_square=diagonal @ diagonal,
+        diagonal_cube=diagonal**2 @ diagonal,
+        diagonal_rows=diagonal @ row_squares,
+        diagonal_form=weights @ np.square(diagonal @ axes) - mean * diagonal @ diagonal,
+        entry_cube=cubes + diagonal**2 @ diagonal,
+    )
+
+
+def _normal_moments(sums: KernelSums, df: int) -> tuple[float, float]:
+    """The ratio's variance and skewness for a spherical x in `df` dimensions."""
+    variance = 2 * sums.trace_square / (df * (df + 2))
+    return variance, 8 * sums.trace_cube / (df * (df + 2) * (df + 4)) / variance**1.5
+
+
+def _gamma_z(deviation: Array, skewness: Array | float) -> Array:
+    """The Wilson-Hilferty normal deviate of a standardised gamma variable, in a form that holds at zero skewness."""
+    root = np.cbrt(1 + skewness * deviation / 2)
+    return 3 * deviation / (root**2 + root + 1) + skewness / 6

@@ -1,0 +1,111 @@
+"""Manhattan and Q-Q plots of an analysis."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from simstudy.analysis.run import Outcome
+from simstudy.data import Array, Sample, Snps
+from simstudy.io.genotypes.calls import SEX_CHROMOSOMES, UNPLACED
+from simstudy.report.page import Picture
+from simstudy.report.style import GREY, WIDTH, draw_qq, finish, panels
+
+ALPHA = 0.05
+_SHADES, _HIT = ("#0072B2", "#56B4E9"), "#D55E00"
+_CELLS = (700, 150)  # of the points that share a cell of this grid, one is drawn
+_MOST_VECTOR_POINTS = 2000
+
+
+def manhattan_pictures(outcomes: Mapping[str, Outcome], sample: Sample) -> list[Picture]:
+    """A panel for each method that scores SNPs or genes."""
+    shown = {label: outcome for label, outcome in outcomes.items() if outcome.findings.unit in ("snp", "gene")}
+    if not shown:
+        return []
+    place, shade, centres = _genome_axis(sample.genotypes.snps)
+    figure, axes = panels(list(shown), 1, 1.2, sharex=True)
+    figure.set_figwidth(WIDTH)
+    for panel, outcome in zip(axes, shown.values(), strict=True):
+        middle: Array | slice = slice(None)
+        if outcome.findings.unit == "gene" and sample.genes:
+            middle = np.array([members[len(members) // 2] for members in sample.genes.members])
+        _manhattan(panel, outcome, place[middle], shade[middle], float(np.ptp(place)))
+    if len(centres) > 1:
+        named = _spaced(centres, float(np.ptp(place)) / 45)
+        axes[-1].set_xticks(list(named.values()), list(named))
+        label = "Chromosome"
+    else:
+        axes[-1].ticklabel_format(axis="x", useOffset=False)
+        label = "SNP, in file order" if UNPLACED in centres else f"Position on chromosome {next(iter(centres))} (Mb)"
+    caption = (
+        "Each SNP or gene at its best trait. Orange triangles have an adjusted p-value of at most "
+        f"{ALPHA:g}, and a dashed line is Bonferroni's threshold. A method without p-values shows its score."
+    )
+    return [Picture("manhattan", caption, finish(figure, label, ""))]
+
+
+def qq_pictures(outcomes: Mapping[str, Outcome]) -> list[Picture]:
+    """A panel for each method that has p-values."""
+    shown = {label: outcome.calibration for label, outcome in outcomes.items() if outcome.calibration}
+    if not shown:
+        return []
+    figure, axes = panels([f"{label}: λ = {each.inflation:.3f}" for label, each in shown.items()], height=1.8)
+    for panel, each in zip(axes, shown.values(), strict=True):
+        draw_qq(panel, each.expected, each.observed, color=_SHADES[0], marker="o", linestyle="", markevery=1)
+    caption = (
+        "Q-Q plot of all tests, with the inflation factor λ. Confounding lifts λ above 1, and so does a real signal "
+        "when many of the SNPs are in LD with it."
+    )
+    if not all(each.inflation for each in shown.values()):
+        caption += " λ is 0 where most p-values are 1, as for genes in which a lasso selects nothing."
+    if sampled := [label for label, each in shown.items() if each.sampled]:
+        caption += f" For {', '.join(sampled)}, λ and all but the listed tests come from evenly spaced SNPs or genes."
+    return [Picture("qq", caption, finish(figure, "Expected -log10 p", "Observed -log10 p"))]
+
+
+def _genome_axis(snps: Snps) -> tuple[Array, Array, dict[str, float]]:
+    """Each SNP's place (p,) with the chromosomes end to end, its shade (p,), and each chromosome's centre."""
+
+    def order(name: str) -> tuple[float, str]:
+        return (int(name) if name.isdecimal() else 1e9 + (name not in SEX_CHROMOSOMES)), name.replace("MT", "Z")
+
+    names = sorted(map(str, np.unique(snps.chromosome)), key=order)
+    place = snps.position / (1 if names == [UNPLACED] else 1e6)
+    shade, centres, end = np.zeros(len(snps), int), {}, 0.0
+    for index, name in enumerate(names):
+        on = np.flatnonzero(snps.chromosome == name)
+        if index:
+            place[on] += end - place[on].min()
+        shade[on], end = index % 2, place[on].max()
+        centres[name] = (place[on].min() + end) / 2
+    return place, shade, centres
+
+
+def _spaced(centres: dict[str, float], gap: float) -> dict[str, float]:
+    """The labels that do not run into the one before."""
+    kept: dict[str, float] = {}
+    for name, centre in centres.items():
+        if not kept or centre - max(kept.values()) > gap:
+            kept[name] = centre
+    return kept
+
+
+def _manhattan(axes: Axes, outcome: Outcome, place: Array, shade: Array, span: float) -> None:
+    findings = outcome.findings
+    height = findings.score
+    if findings.p_value is not None:
+        height = -np.log10(np.maximum(findings.p_value, np.finfo(float).tiny))
+    group = shade if findings.p_adjusted is None else np.where(findings.p_adjusted <= ALPHA, 2, shade)
+    drawn = np.flatnonzero(np.isfinite(height))
+    if len(drawn) > _MOST_VECTOR_POINTS:
+        column = (place[drawn] / (span or 1) * _CELLS[0]).astype(int)
+        row = ((height[drawn] - height[drawn].min()) / (np.ptp(height[drawn]) or 1) * _CELLS[1]).astype(int)
+        drawn = drawn[np.unique((column * (_CELLS[1] + 1) + row) * 3 + group[drawn], return_index=True)[1]]
+    many = len(drawn) > _MOST_VECTOR_POINTS
+    for index, (colour, marker) in enumerate(zip((*_SHADES, _HIT), "oo^", strict=True)):
+        points = drawn[group[drawn] == index]
+        size = 4 if colour == _HIT else 2 if many else 3
+        axes.plot(place[points], height[points], marker, color=colour, markersize=size, mew=0, rasterized=many)
+    if outcome.calibration and outcome.method.correction == "fwer" and not outcome.method.permutations:
+        axes.axhline(np.log10(outcome.calibration.tests / ALPHA), color=GREY, linestyle="--", linewidth=0.8)
+    axes.set(ylabel="score" if findings.p_value is None else "-log10 p", xmargin=0.01)

@@ -1,0 +1,79 @@
+"""Figures of null p-values and of estimates."""
+
+import numpy as np
+
+from simstudy.measures.estimate import Z
+from simstudy.report.page import Picture
+from simstudy.report.study.curves import some
+from simstudy.report.study.tables import Tables
+from simstudy.report.style import GREY, Styles, draw_qq, finish, panels
+
+_ZIP_LINES = 300
+
+
+def qq_pictures(tables: Tables, styles: Styles) -> list[Picture]:
+    quantiles = tables.results.null_p_values
+    scenarios, note = some(list(dict.fromkeys(scenario for scenario, _ in quantiles)))
+    if not scenarios:
+        return []
+    figure, axes = panels([tables.where(scenario) for scenario in scenarios])
+    for (scenario, label), (expected, observed) in quantiles.items():
+        if scenario in scenarios:
+            draw_qq(axes[scenarios.index(scenario)], expected, observed, label=label, **styles[label])
+    caption = (
+        "Q-Q plots of null p-values, pooled over replicates, for methods with one test per unit. A line's far end "
+        f"rests on a few values.{note}"
+    )
+    return [Picture("qq", caption, finish(figure, "Expected -log10 p", "Observed -log10 p"))]
+
+
+def estimate_pictures(tables: Tables, styles: Styles) -> list[Picture]:
+    errors = {key: each for key, each in tables.results.errors.items() if len(each.estimate) > 1}
+    scenarios, note = some(list(dict.fromkeys(scenario for scenario, _ in errors)), 24)
+    if not scenarios:
+        return []
+    figure, axes = panels([tables.where(scenario) for scenario in scenarios], 4, 1.4)
+    for (scenario, label), each in errors.items():
+        if scenario in scenarios:
+            panel, place = axes[scenarios.index(scenario)], list(styles).index(label)
+            tails, box, middle = (np.quantile(each.estimate, share) for share in ([0.025, 0.975], [0.25, 0.75], 0.5))
+            panel.vlines([place] * 2, *np.c_[tails, box], color=styles[label]["color"], linewidth=[0.8, 4])
+            panel.plot(
+                place,
+                middle,
+                **{**styles[label], "linestyle": ""},
+                markeredgewidth=0.3,
+                markeredgecolor="white",
+                markersize=6,
+                label=label,
+            )
+            panel.axhline(np.mean(each.estimate - each.error), color=GREY, linewidth=0.6, zorder=0)
+            panel.set_xticks([])
+    caption = f"The estimates: their median, and their middle 50% and 95%. The line is the true effect.{note}"
+    return [Picture("estimates", caption, finish(figure, "", "Estimate")), *_zip_plot(tables)]
+
+
+def _zip_plot(tables: Tables) -> list[Picture]:
+    """Of Morris, White and Crowther (2019), for the scenario with the lowest mean coverage."""
+    coverage = tables.rows("coverage").groupby("scenario", sort=False).estimate.mean()
+    if coverage.empty:
+        return []
+    scenario = coverage.idxmin()
+    errors = {
+        label: each for (own, label), each in tables.results.errors.items() if own == scenario and len(each.error)
+    }
+    figure, axes = panels(list(errors), height=1.6, sharex=True, sharey=True)
+    for panel, each in zip(axes, errors.values(), strict=True):
+        order = np.argsort(np.abs(each.error / each.se))
+        ranks = np.unique(np.linspace(0, len(order) - 1, _ZIP_LINES).astype(int))
+        error, reach = each.error[order[ranks]], Z * each.se[order[ranks]]
+        colours = np.where(np.abs(error) <= reach, "#56B4E9", "#D55E00")
+        panel.hlines(100 * (ranks + 1) / len(order), error - reach, error + reach, colours.tolist(), linewidth=0.5)
+        panel.axhline(95, color="black", linewidth=0.6, linestyle="--")
+        panel.axvline(0, color="black", linewidth=0.6)
+    caption = (
+        f"Zip plot of the scenario with the lowest coverage ({tables.where(scenario) or scenario}): 95% intervals, "
+        "ranked by "
+        "their distance from the truth. Orange ones miss it, and should start at the dashed line."
+    )
+    return [Picture("zip", caption, finish(figure, "Interval less the true effect", "Centile"))]

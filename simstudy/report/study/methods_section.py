@@ -1,0 +1,99 @@
+"""A paper's methods section, written from the settings: aims, data, estimands, methods and measures."""
+
+import re
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from simstudy.cache import write_atomically
+from simstudy.report.study.tables import MEASURES, Tables, split
+from simstudy.report.text import latex, markdown, spelled
+
+_REFERENCES = Path(str(files("simstudy.conf") / "references"))
+_CITATION = re.compile(r"\[@(\w+)\]")
+
+
+def write_methods_section(tables: Tables, out: Path) -> list[str]:
+    """Write methods.md, methods.tex and references.bib, and return the paragraphs as plain text."""
+    paragraphs = _paragraphs(tables)
+    keys = sorted({key for text in paragraphs.values() for key in _CITATION.findall(text)})
+    entries = {key: path.read_text("utf-8") for key in keys if (path := _REFERENCES / f"{key}.bib").exists()}
+
+    def cited(text: str) -> str:
+        pieces = _CITATION.split(text)
+        return "".join(rf"\cite{{{piece}}}" if index % 2 else latex(piece) for index, piece in enumerate(pieces))
+
+    plain = {
+        name: _CITATION.sub(lambda match: f"({_author_year(match[1], entries)})", text.replace("] [@", "][@")).replace(
+            ")(", "; "
+        )
+        for name, text in paragraphs.items()
+    }
+    write_atomically(out / "methods.md", "\n".join(f"**{name}.** {markdown(text)}\n" for name, text in plain.items()))
+    write_atomically(
+        out / "methods.tex", "\n".join(f"\\paragraph{{{name}.}} {cited(text)}\n" for name, text in paragraphs.items())
+    )
+    write_atomically(out / "references.bib", "\n".join(entries.values()))
+    return [f"{name}. {text}" for name, text in plain.items()]
+
+
+def _author_year(key: str, entries: dict[str, str]) -> str:
+    fields = dict(re.findall(r"^\s*(author|year)\s*=\s*\{?(.*?)\}?,?$", entries.get(key, ""), re.MULTILINE))
+    if len(fields) < 2:
+        return key
+    names = [re.sub(r"\\.|[{}]", "", name.split(",")[0]) for name in fields["author"].split(" and ")]
+    return f"{names[0] + ' et al.' if len(names) > 2 else ' and '.join(names)} {fields['year']}"
+
+
+def _paragraphs(tables: Tables) -> dict[str, str]:
+    manifest, entries = tables.results.manifest, list(tables.entries.values())
+    settings, example = manifest["settings"], next((entry for entry in entries if not entry["null"]), entries[0])
+    varied = [
+        f"{key} ({', '.join(dict.fromkeys(spelled(entry['values'][key]) for entry in entries))})"
+        for key in tables.varying
+    ]
+    grid = (
+        f"The {len(entries)} scenarios varied {', '.join(varied)}. What follows is the one with "
+        f"{tables.where(example['id'])}."
+    )
+    counts = sorted({entry["series"]["replicates"] for entry in entries})
+    measured = dict.fromkeys(split(measure)[1] for measure, _ in tables.measures())
+    described = [
+        f"{MEASURES[name][0]}, {MEASURES[name][2].format(**settings)}" for name in measured if name in MEASURES
+    ]
+    methods = {label: method for entry in (*entries, example) for label, method in entry["methods"].items()}
+    return {
+        "Aims": settings["aim"] or f"To measure the performance of {', '.join(methods)}.",
+        "Data": " ".join(
+            filter(
+                None,
+                [grid if varied else "", manifest["populations"][example["population"]].get("text"), example["text"]],
+            )
+        ),
+        "Estimands": (
+            "The target was the null hypothesis of no genetic effect on the traits. A causal SNP counted as found "
+            "through "
+            "itself or a SNP at r² ≥ 0.8, and a gene through a causal SNP in it. Under an effect, false "
+            "discoveries were "
+            "counted only among SNPs independent of the causal ones."
+            + " Estimates targeted the population slope of the trait on the SNP, given the covariates."
+            * ("bias" in measured)
+        ),
+        "Methods": " ".join(_method(label, method) for label, method in methods.items())
+        + " All methods saw the same replicates.",
+        "Measures": (
+            f"Each scenario had {counts[0]:,}{f' to {counts[-1]:,}' if len(counts) > 1 else ''} replicates"
+            + ", and a null twin with every genetic effect on the traits set to zero, on its own random numbers"
+            * bool(example["twin"])
+            + f". We measured {'; '.join(described) or 'the failure rate'}. Monte Carlo standard errors take the "
+            "replicate as the unit "
+            f"[@morris2019]. The study ran in simstudy {manifest['versions']['simstudy']} with seed {manifest['seed']}."
+        ),
+    }
+
+
+def _method(label: str, method: dict[str, Any]) -> str:
+    options = ", ".join(f"{key} = {value}" for key, value in method["options"].items())
+    citations = "".join(f" [@{key}]" for key in method["cite"])
+    given = f", given {method['given']}" if method["given"] else ""
+    return f"{label}: {method['about']}{citations}{given}{f' ({options})' if options else ''}."

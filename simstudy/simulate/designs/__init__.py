@@ -1,0 +1,1 @@
+"""Data-generating mechanisms. Each composes the rest of this package."""

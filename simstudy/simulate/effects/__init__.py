@@ -1,0 +1,1 @@
+"""Which SNPs act on which traits, and how strongly."""

@@ -1,0 +1,1 @@
+"""Disease, sampling and covariates: how a population comes to be observed."""

@@ -1,0 +1,1 @@
+"""The kinds of trait that can be simulated."""

@@ -1,0 +1,1 @@
+"""What a study keeps: its manifest, its blocks of replicates, and their keys."""
