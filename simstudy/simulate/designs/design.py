@@ -46,3 +46,10 @@ class Design(Settings):
     def population(self, seed: int) -> dict[str, object]:
         """For a design that has founders: the population's `text`, `achieved` figures and `realism` curves."""
         return {}
+
+    def idle_keys(self) -> dict[str, str]:
+        """The dotted keys that cannot affect this design's data, each with words for what would make it count.
+
+        A key also stands for all keys below it. An example is {"traits.visits": "traits.kind=visits"}.
+        """
+        return {}
