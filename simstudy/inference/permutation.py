@@ -38,6 +38,12 @@ def permutation_p(exceedances: Array | int, permutations: Array | int) -> Array:
     return np.add(exceedances, 1) / np.add(permutations, 1)
 
 
+def permutations_needed(alpha: float, tests: int = 1) -> int:
+    """The fewest permutations whose smallest p-value, times the number of `tests`, is at most `alpha`."""
+    count = max(round(tests / alpha) - 1, 0)
+    return count if 1 / (count + 1) * tests <= alpha else count + 1
+
+
 @dataclass(frozen=True)
 class PermutationNull:
     """What the permutations gave."""

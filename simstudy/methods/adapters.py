@@ -7,7 +7,7 @@ import numpy as np
 
 from simstudy.data import Array, Findings, Genes, Sample, Tests, Traits
 from simstudy.inference import multiplicity
-from simstudy.inference.permutation import permutation_test
+from simstudy.inference.permutation import permutation_test, permutations_needed
 from simstudy.inference.single_tests import as_tests, from_tests, join, select
 from simstudy.inference.trait_forms import convert
 from simstudy.methods.method import Method
@@ -44,6 +44,32 @@ def check(method: Method, sample: Sample) -> None:
     method.check(adapt(method, sample)[0])
 
 
+def check_level(method: Method, sample: Sample, alpha: float) -> None:
+    """Raise InputError if the method's permutations are too few for a lone signal to be significant at `alpha`."""
+    if not method.permutations:
+        return
+    needed = permutations_needed(alpha)
+    goal, remedy = f"a level of {alpha:g}", ""
+    if method.correction == "fdr":
+        units = count_units(method, sample)
+        goal, remedy = f"an FDR of {alpha:g} for one discovery in {units:,}", f", or {needed} with correction=fwer"
+        needed = permutations_needed(alpha, units)
+    if method.permutations < needed:
+        raise InputError(
+            f"permutations={method.permutations} cannot reach {goal}; at least {needed} are needed{remedy}"
+        )
+
+
+def count_units(method: Method, sample: Sample) -> int:
+    """How many SNPs, genes, pairs or traits the method scores."""
+    if method.unit == "gene":
+        return len(sample.genes or ())
+    if method.unit == "trait":
+        return len(adapt(method, sample)[0].traits.names)
+    p = len(sample.genotypes.snps)
+    return p * (p - 1) // 2 if method.unit == "pair" else p
+
+
 def describe(method: Method, sample: Sample) -> str:
     """What the method is given, in words."""
     sample, steps = adapt(method, sample)
@@ -59,11 +85,15 @@ def describe(method: Method, sample: Sample) -> str:
     return "; ".join([given, *steps, *(f"disease {need}" for need in method.needs)])
 
 
-def apply(method: Method, sample: Sample, rng: np.random.Generator) -> Findings:
-    """The method's findings on any sample, with p-values corrected for the number of tests."""
+def apply(method: Method, sample: Sample, rng: np.random.Generator, *, list_below: float = 0.0) -> Findings:
+    """The method's findings on any sample, with p-values corrected for the number of tests.
+
+    Single tests are listed up to a p-value of `list_below`, or the method's own `keep_below` if that is larger.
+    """
     sample, _ = adapt(method, sample)
-    if method.correction == "fdr" and method.keep_below < _FDR_LISTED:
-        method = method.model_copy(update={"keep_below": _FDR_LISTED})
+    level = max(method.keep_below, list_below, _FDR_LISTED if method.correction == "fdr" else 0.0)
+    if level != method.keep_below:
+        method = method.model_copy(update={"keep_below": level})
     findings = _fit(method, rng, sample)
     if np.isnan(findings.score).all():
         raise FitError("no unit could be tested")
