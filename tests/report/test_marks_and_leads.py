@@ -1,0 +1,89 @@
+"""The verdicts of a report, on methods whose error rates and power are set by hand."""
+
+import json
+import re
+
+import pytest
+
+from simstudy import api
+
+# A p-value of 0.04 is a Type I error among 100 SNPs, and no family-wise one. A signal that is found outscores all else.
+SOURCE = """
+from dataclasses import replace
+import numpy as np
+from simstudy.data import NULL, SIGNAL, Findings, Genotypes, Sample, Snps, Traits, Truth
+
+def generate(rng, effect):
+    genotypes = Genotypes(np.zeros((2, 100)), Snps.numbered(100))
+    cohort = Sample(genotypes, Traits(np.full((2, 1), float(effect)), ["effect"]), np.empty((2, 0)))
+    return replace(cohort, cohort=lambda: cohort), Truth(np.where(np.arange(100) == 0, SIGNAL, NULL), [np.array([0])])
+
+def scripted(sample, rng, power, rejects=(0,), fails=0, saturation=None):
+    luck, failure, which = rng.random(3)
+    if failure < fails:
+        raise ValueError("no fit")
+    score = rng.random(100)
+    score[0] = 9 if sample.traits.values[0, 0] and luck < power else 0
+    p_value = np.where(np.arange(100) < rejects[int(which * len(rejects))], 0.04, 1.0)
+    return Findings(score, p_value=p_value, saturation=saturation)
+"""
+METHODS = {
+    "leader": {"power": 0.59, "saturation": 5},
+    "close": {"power": 0.58, "saturation": 0.5},
+    "liberal": {"power": 0.9, "rejects": [19, 21]},
+    "fragile": {"power": 0.4, "rejects": [7, 8], "fails": 0.5},
+    "slightly": {"power": 0.3, "rejects": [5, 5, 6]},
+    "unsure": {"power": 0.2, "rejects": [0, 0, 0, 0, 0, 0, 0, 0, 0, 70]},
+    "cohort": {"power": 0.8, "subjects": "cohort"},
+}
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("verdicts")
+    study = {
+        "generator": "own.py:generate",
+        "parameters": {"effect": 1},
+        "twin": {"effect": 0},
+        "methods": list(METHODS),
+        "method": {name: {"target": "own.py:scripted", **options} for name, options in METHODS.items()},
+        "replicates": 100,
+        "headline": "adjusted_power",
+    }
+    (folder / "own.py").write_text(SOURCE)
+    (folder / "verdicts.yaml").write_text(json.dumps(study))
+    return api.run(folder / "verdicts.yaml", [f"out={folder / 'out'}", "workers=1"])
+
+
+def marked(results, measure, sign):
+    """The methods whose entry in a measure's table has this sign."""
+    lines = (results.out / "tables" / f"{measure}.md").read_text().splitlines()
+    header, _, row = ([cell.strip() for cell in line.split("|")] for line in lines if line.startswith("|"))
+    return {method for method, entry in zip(header, row, strict=True) if sign in entry}
+
+
+def test_inflation_needs_evidence_and_more_than_a_tenth_among_the_replicates_with_an_answer(results):
+    type1 = results.summary.query("measure == 'type1'").set_index("method")
+    lower = type1.estimate - 2.33 * type1.mcse
+    assert 0.05 < lower["slightly"] < type1.estimate["slightly"] < 0.055
+    assert lower["unsure"] < 0.05 and type1.estimate["unsure"] > 0.055
+    assert type1.estimate["fragile"] < 0.05
+
+    assert marked(results, "type1", "†") == {"liberal", "fragile"}
+    assert marked(results, "adjusted_power", "†") == {"liberal", "fragile"}
+
+
+def test_neither_an_inflated_method_nor_one_that_sees_the_cohort_is_the_best(results):
+    power = results.summary.query("measure == 'adjusted_power'").set_index("method").estimate
+    assert list(power.nlargest(3).index) == ["liberal", "cohort", "leader"]
+    assert marked(results, "adjusted_power", "**") == {"leader"}
+
+
+def test_only_a_threshold_among_saturated_scores_is_marked(results):
+    assert marked(results, "adjusted_power", "‡") == {"close"}
+
+
+def test_a_lead_is_not_clear_while_one_rival_is_within_its_error(results):
+    margins = results.paired.query("measure == 'adjusted_power' and method == 'leader'").set_index("versus").lower
+    assert margins["close"] < 0 < margins["unsure"]
+    assert re.search(r"leader in 1 \(0 clearly\)", (results.out / "report.html").read_text())
