@@ -16,18 +16,34 @@ def bonferroni(findings: Findings) -> Findings:
 
 
 def benjamini_hochberg(findings: Findings) -> Findings:
-    """FDR-adjusted p-values over every test. Those above the method's `keep_below` are upper bounds."""
-    listed = (findings.tests or findings).p_value
-    assert listed is not None
-    ordered = np.sort(listed[~np.isnan(listed)])
-    steps = np.append(ordered * _test_count(findings) / np.arange(1, len(ordered) + 1), 1)
-    adjusted = np.minimum.accumulate(steps[::-1])[::-1]
-    return _adjusted(findings, lambda _, p: np.where(np.isnan(p), np.nan, adjusted[np.searchsorted(ordered, p)]))
+    """FDR-adjusted p-values over every test. Where a unit has several, those above the listed ones are upper bounds."""
+    known = findings.p_value if findings.tests is None else findings.tests.p_value
+    assert known is not None
+    adjust = _step_up(known, _test_count(findings))
+    return _adjusted(findings, lambda _, p_value: adjust(p_value))
+
+
+def permutation_fdr(findings: Findings, null: PermutationNull) -> Findings:
+    """Benjamini-Hochberg over the units' permutation p-values, which allow for the choice of each one's best trait."""
+    adjust = _step_up(null.p_value, int(np.count_nonzero(~np.isnan(null.p_value))))
+    tests = findings.tests
+    if tests is not None:
+        assert null.listed_p_value is not None
+        tests = replace(tests, p_adjusted=adjust(null.listed_p_value))
+    return replace(findings, p_adjusted=adjust(null.p_value), tests=tests)
 
 
 def maximum_statistic(findings: Findings, null: PermutationNull) -> Findings:
     """Family-wise p-values from the permutations' largest scores."""
     return _adjusted(findings, lambda score, _: null.family_wise_p(score))
+
+
+def _step_up(smallest: Array, count: int) -> Callable[[Array], Array]:
+    """Benjamini and Hochberg's adjustment, given the `smallest` p-values of `count` tests."""
+    ordered = np.sort(smallest[~np.isnan(smallest)])
+    steps = np.append(ordered * count / np.arange(1, len(ordered) + 1), 1)
+    adjusted = np.minimum.accumulate(steps[::-1])[::-1]
+    return lambda p_value: np.where(np.isnan(p_value), np.nan, adjusted[np.searchsorted(ordered, p_value)])
 
 
 def _test_count(findings: Findings) -> int:
@@ -37,5 +53,7 @@ def _test_count(findings: Findings) -> int:
 
 def _adjusted(findings: Findings, adjust: Callable[[Array, Array], Array]) -> Findings:
     assert findings.p_value is not None
-    tests = findings.tests and replace(findings.tests, p_adjusted=adjust(findings.tests.score, findings.tests.p_value))
+    tests = findings.tests
+    if tests is not None:
+        tests = replace(tests, p_adjusted=adjust(tests.score, tests.p_value))
     return replace(findings, p_adjusted=adjust(findings.score, findings.p_value), tests=tests)

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from simstudy.data import Array, Sample
+from simstudy.data import Array, Sample, Tests
 from simstudy.numerics.least_squares import covariate_basis, residuals
 from simstudy.settings import FitError
 
@@ -50,6 +50,7 @@ class PermutationNull:
 
     maxima: Array  # each permutation's largest score, ascending
     p_value: Array  # each unit's score against its own permuted scores
+    listed_p_value: Array | None = None  # each listed test's score against its unit's permuted scores
 
     def family_wise_p(self, score: Array) -> Array:
         """Each score against the permutations' maxima."""
@@ -64,17 +65,24 @@ def permutation_test(
     scheme: Scheme,
     count: int,
     rng: np.random.Generator,
+    listed: Tests | None = None,
 ) -> PermutationNull:
     """Run `scores`, tuning and all, on `count` permuted samples. A failed fit counts against the observed scores."""
-    maxima, exceedances, bar = np.empty(count), np.zeros(len(observed), np.int64), _less_ties(observed)
+    units, compared = np.arange(len(observed)), observed
+    if listed is not None:
+        units, compared = np.append(units, listed.unit), np.append(observed, listed.score)
+    bar = _less_ties(compared)
+    maxima, exceedances = np.empty(count), np.zeros(len(compared), np.int64)
     for index, permuted in enumerate(islice(permuted_samples(sample, scheme, rng), count)):
         try:
             score = scores(permuted)
         except FitError:
             score = np.full(len(observed), np.inf)
         maxima[index] = np.fmax.reduce(score, initial=-np.inf)
-        exceedances += score >= bar
-    return PermutationNull(np.sort(maxima), np.where(np.isnan(observed), np.nan, permutation_p(exceedances, count)))
+        exceedances += score[units] >= bar
+    p_value = np.where(np.isnan(compared), np.nan, permutation_p(exceedances, count))
+    of_units, of_listed = np.split(p_value, [len(observed)])
+    return PermutationNull(np.sort(maxima), of_units, None if listed is None else of_listed)
 
 
 def _less_ties(score: Array) -> Array:

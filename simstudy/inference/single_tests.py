@@ -1,10 +1,10 @@
-"""Findings of a method that tests each unit on each trait."""
+"""Lists of single tests, each of one unit on one trait."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from simstudy.data import Array, Findings, Tests, Unit
+from simstudy.data import Array, Findings, Tests
 
 
 def join(parts: Sequence[Tests]) -> Tests:
@@ -17,22 +17,7 @@ def join(parts: Sequence[Tests]) -> Tests:
 
 def select(tests: Tests, rows: Array) -> Tests:
     """Some of the tests, by a mask or by indices."""
-    return Tests(*(None if column is None else column[rows] for column in vars(tests).values()))  # type: ignore[arg-type]
-
-
-def from_tests(best: Tests, kept: Tests | None, traits: int, *, unit: Unit = "snp", failed_fits: int = 0) -> Findings:
-    """Findings from each unit's `best` test, in order, and the tests `kept`, which one trait does not need."""
-    return Findings(
-        best.score,
-        unit,
-        p_value=best.p_value,
-        estimate=best.estimate,
-        se=best.se,
-        trait=best.trait,
-        tests_per_unit=traits,
-        tests=kept,
-        failed_fits=failed_fits,
-    )
+    return Tests(**{name: column[rows] for name, column in vars(tests).items() if column is not None})
 
 
 def as_tests(findings: Findings, trait: int = 0) -> Tests:

@@ -1,15 +1,14 @@
 """Run any method on any sample: fit the sample to the method, then complete its findings."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from simstudy.data import Array, Findings, Genes, Sample, Tests, Traits
+from simstudy.data import Findings, Genes, Sample
 from simstudy.inference import multiplicity
 from simstudy.inference.permutation import permutation_test, permutations_needed
-from simstudy.inference.single_tests import as_tests, from_tests, join, select
 from simstudy.inference.trait_forms import convert
+from simstudy.methods.each_trait import fit_each_trait
 from simstudy.methods.method import Method
 from simstudy.settings import FitError, InputError
 
@@ -32,7 +31,8 @@ def adapt(method: Method, sample: Sample) -> tuple[Sample, list[str]]:
     if method.prevalence_shift and sample.prevalence is not None:
         shifted = sample.prevalence + method.prevalence_shift
         if not 0 < shifted < 1:
-            shifted = (sample.prevalence + (shifted >= 1)) / 2
+            bound = 1 if shifted >= 1 else 0
+            shifted = (sample.prevalence + bound) / 2
         sample = replace(sample, prevalence=shifted)
         steps.append(f"the prevalence shifted by {method.prevalence_shift:+g}")
     sample, conversions = convert(method, sample)
@@ -85,30 +85,32 @@ def describe(method: Method, sample: Sample) -> str:
     return "; ".join([given, *steps, *(f"disease {need}" for need in method.needs)])
 
 
-def apply(method: Method, sample: Sample, rng: np.random.Generator, *, list_below: float = 0.0) -> Findings:
+def apply(
+    method: Method, sample: Sample, rng: np.random.Generator, *, list_below: float = 0.0, list_only: bool = False
+) -> Findings:
     """The method's findings on any sample, with p-values corrected for the number of tests.
 
-    Single tests are listed up to a p-value of `list_below`, or the method's own `keep_below` if that is larger.
+    Single tests are listed up to a p-value of `list_below`, or of the method's own `keep_below` if that is larger.
+    With `list_only`, `keep_below` does not count.
     """
     sample, _ = adapt(method, sample)
-    level = max(method.keep_below, list_below, _FDR_LISTED if method.correction == "fdr" else 0.0)
-    if level != method.keep_below:
-        method = method.model_copy(update={"keep_below": level})
-    findings = _fit(method, rng, sample)
+    level = list_below if list_only else max(list_below, method.keep_below)
+    if method.correction == "fdr" and not method.permutations:
+        level = max(level, _FDR_LISTED)
+    findings = _fit(_listing(method, level), sample, rng)
+    if findings.only_selects:
+        if method.permutations:
+            raise InputError("permutations need scores, and this method only selects; set its permutations=0")
+        return findings
     if np.isnan(findings.score).all():
         raise FitError("no unit could be tested")
     if method.permutations:
-        refit = partial(_fit, method.scores_only(), rng)
-        null = permutation_test(
-            lambda permuted: refit(permuted).score, sample, findings.score, method.permutes, method.permutations, rng
-        )
-        if findings.p_value is None:
-            findings = replace(findings, p_value=null.p_value, tests_per_unit=1)
-        if method.correction == "fwer":
-            return multiplicity.maximum_statistic(findings, null)
+        return _permute(method, sample, findings, rng)
     if findings.p_value is None:
         return findings
-    return (multiplicity.benjamini_hochberg if method.correction == "fdr" else multiplicity.bonferroni)(findings)
+    if method.correction == "fdr":
+        return multiplicity.benjamini_hochberg(findings)
+    return multiplicity.bonferroni(findings)
 
 
 def gene_findings(findings: Findings, genes: Genes) -> Findings:
@@ -122,38 +124,31 @@ def gene_findings(findings: Findings, genes: Genes) -> Findings:
     return Findings(score, "gene", best, p_adjusted=adjusted, saturation=findings.saturation)
 
 
-def _fit(method: Method, rng: np.random.Generator, sample: Sample) -> Findings:
+def _listing(method: Method, level: float) -> Method:
+    """The method as it lists single tests up to this p-value."""
+    return method if level == method.keep_below else method.model_copy(update={"keep_below": level})
+
+
+def _fit(method: Method, sample: Sample, rng: np.random.Generator) -> Findings:
     if method.one_trait and len(sample.traits.names) > 1:
-        return _each_trait(method, sample, rng)
+        return fit_each_trait(method, sample, rng)
     return method(sample, rng)
 
 
-def _each_trait(method: Method, sample: Sample, rng: np.random.Generator) -> Findings:
-    """One call per trait, merged into each unit's best."""
-    best: Tests | None = None
-    kept, failures, failed_fits, has_p = [], [], 0, False
-    trait_score = np.full(len(sample.traits.names), np.nan)
-    for index, name in enumerate(sample.traits.names):
-        try:
-            findings = method(replace(sample, traits=Traits(sample.traits.values[:, [index]], [name])), rng)
-        except FitError as error:
-            failures.append(error)
-            continue
-        tests = as_tests(findings, index)
-        trait_score[index] = np.fmax.reduce(tests.score)
-        failed_fits += findings.failed_fits
-        has_p = findings.p_value is not None
-        kept.append(select(tests, tests.p_value <= method.keep_below))
-        best = tests if best is None else _better(best, tests)
-    if best is None:
-        raise failures[0]
-    failed_fits += len(failures) * len(best.score)
-    merged = from_tests(best, join(kept), len(kept), unit=method.unit, failed_fits=failed_fits)
-    merged = replace(merged, others=[Findings(trait_score, "trait")])
-    return merged if has_p else replace(merged, p_value=None, tests=None, tests_per_unit=1)
-
-
-def _better(old: Tests, new: Tests) -> Tests:
-    """For each unit, the test with the smaller p-value or, failing that, the larger score."""
-    wins: Array = (new.p_value < old.p_value) | (~(new.p_value > old.p_value) & (new.score > old.score))
-    return select(join([old, new]), old.unit + len(old.unit) * (wins | np.isnan(old.score)))
+def _permute(method: Method, sample: Sample, findings: Findings, rng: np.random.Generator) -> Findings:
+    """The findings with adjusted p-values from permutations. A method's own p-values stay as they are."""
+    quick = _listing(method.scores_only(), 0.0)
+    null = permutation_test(
+        lambda permuted: _fit(quick, permuted, rng).score,
+        sample,
+        findings.score,
+        method.permutes,
+        method.permutations,
+        rng,
+        findings.tests if method.correction == "fdr" else None,
+    )
+    if findings.p_value is None:
+        findings = replace(findings, p_value=null.p_value, tests_per_unit=1)
+    if method.correction == "fdr":
+        return multiplicity.permutation_fdr(findings, null)
+    return multiplicity.maximum_statistic(findings, null)

@@ -1,11 +1,13 @@
 """The two ordinary regressions that are applied to case-control samples."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
 
-from simstudy.data import Findings, Sample
+from simstudy.data import Sample
+from simstudy.inference.reducers import ScanBlock
 from simstudy.methods.mulm import Mulm
 
 
@@ -18,6 +20,6 @@ class StatusAdjusted(Mulm):
 
     needs: ClassVar = ("status",)
 
-    def __call__(self, sample: Sample, rng: np.random.Generator) -> Findings:
+    def blocks(self, sample: Sample, below: float) -> Iterator[ScanBlock]:
         assert sample.status is not None
-        return super().__call__(replace(sample, covariates=np.column_stack([sample.covariates, sample.status])), rng)
+        return super().blocks(replace(sample, covariates=np.column_stack([sample.covariates, sample.status])), below)

@@ -38,4 +38,4 @@ class Method(TraitForms):
 
     def scores_only(self) -> "Method":
         """This method without the work that leaves its scores unchanged, for use in permutations."""
-        return self.model_copy(update={"keep_below": 0.0})
+        return self

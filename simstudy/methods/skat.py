@@ -1,57 +1,55 @@
 """The sequence kernel association test of Wu et al. (2011), for quantitative traits."""
 
+from collections.abc import Iterator
 from typing import ClassVar, Literal
 
 import numpy as np
 from scipy.special import log_ndtr
 
-from simstudy.data import Array, Findings, Sample, Tests
+from simstudy.data import Array, Sample, Tests
 from simstudy.inference.kernel_scan import residual_df
-from simstudy.inference.single_tests import from_tests, join, select
-from simstudy.methods.method import Method
+from simstudy.inference.reducers import ScanBlock
+from simstudy.inference.single_tests import select
+from simstudy.methods.scan import Scan
 from simstudy.numerics.least_squares import covariate_basis, unit_residuals
 from simstudy.numerics.normal_scores import normal_scores
 from simstudy.numerics.quadratic_forms import ratio_z
 from simstudy.settings import FitError, InputError
 
 
-class Skat(Method):
+class Skat(Scan):
     """For each gene and trait, Q = sum_j (w_j x_j'y)² over the gene's SNPs, against its exact distribution given y'y.
 
     A gene's score is -log10 p of its best trait.
     """
 
-    takes: ClassVar = ("vectors", "voxels")
     unit: ClassVar = "gene"
     permutes: ClassVar = "residuals"
-    streams: ClassVar = True
+    scores_traits: ClassVar = False
 
     weights: Literal["standardised", "flat", "rare"] = "standardised"  # w is 1 / SD, 1, or Beta(1, 25) at the MAF
     normalise: bool = True  # rank-normalise each trait
 
-    def __call__(self, sample: Sample, rng: np.random.Generator) -> Findings:
+    def blocks(self, sample: Sample, below: float) -> Iterator[ScanBlock]:
         assert sample.genes is not None
         basis = covariate_basis(sample.covariates)
         df = residual_df(basis)
-        traits = (normal_scores if self.normalise else unit_residuals)(sample.traits.values, basis)
+        adjust = normal_scores if self.normalise else unit_residuals
+        traits = adjust(sample.traits.values, basis)
         testable = np.flatnonzero(traits.any(axis=0))
         if not len(testable):
             raise FitError("no trait varies, given the covariates")
         traits = traits[:, testable]
-        best, kept = [], []
         for gene, members in enumerate(sample.genes.members):
             snps = self._weighted(sample.genotypes.imputed(members), basis)
             eigenvalues = np.linalg.eigvalsh(snps.T @ snps if len(members) < len(snps) else snps @ snps.T)[-df:]
             ratios = np.square(snps.T @ traits).sum(axis=0)
             order = np.argsort(-ratios)
-            log_p = self._leading_log_p(ratios[order], eigenvalues, df)
+            log_p = _leading_log_p(ratios[order], eigenvalues, df, below)
             count, absent = len(log_p), np.full(len(log_p), np.nan)
             trait = testable[order[:count]]
             tests = Tests(np.full(count, gene), trait, -log_p / np.log(10), np.exp(log_p), absent, absent)
-            best.append(select(tests, np.arange(1)))
-            kept.append(select(tests, tests.p_value <= self.keep_below))
-        listed = join(kept) if len(sample.traits.names) > 1 else None
-        return from_tests(join(best), listed, len(testable), unit="gene")
+            yield ScanBlock(testable, select(tests, np.arange(1)), tests)
 
     def _weighted(self, calls: Array, basis: Array) -> Array:
         """The SNPs (n, m), adjusted for the covariates and times their weights."""
@@ -65,9 +63,11 @@ class Skat(Method):
             lengths *= (0.5 + np.abs(calls.mean(axis=0) - 1) / 2) ** 24
         return scaled * lengths
 
-    def _leading_log_p(self, descending: Array, eigenvalues: Array, df: int) -> Array:
-        """log p of the largest ratios, on to the first that is not listed."""
-        log_p = log_ndtr(-ratio_z(descending[:3], eigenvalues, df))
-        while len(log_p) < len(descending) and np.exp(log_p[-1]) <= self.keep_below:
-            log_p = np.append(log_p, log_ndtr(-ratio_z(descending[len(log_p) : 3 * len(log_p)], eigenvalues, df)))
-        return log_p
+
+def _leading_log_p(descending: Array, eigenvalues: Array, df: int, below: float) -> Array:
+    """log p of the largest ratios, on to the first whose p-value is above `below`."""
+    log_p = log_ndtr(-ratio_z(descending[:3], eigenvalues, df))
+    while len(log_p) < len(descending) and np.exp(log_p[-1]) <= below:
+        following = descending[len(log_p) : 3 * len(log_p)]
+        log_p = np.append(log_p, log_ndtr(-ratio_z(following, eigenvalues, df)))
+    return log_p

@@ -6,10 +6,11 @@ import pytest
 from scipy import stats
 
 from simstudy.data import Findings, Genes, Genotypes, Sample, Snps, Traits, VoxelGrid
-from simstudy.methods.adapters import adapt, apply, describe, gene_findings
+from simstudy.methods.adapters import adapt, apply, check_level, describe, gene_findings
+from simstudy.methods.lasso import NaiveLasso
 from simstudy.methods.method import Method
 from simstudy.methods.mulm import Mulm
-from simstudy.settings import InputError
+from simstudy.settings import FitError, InputError
 
 
 class OneAtATime(Mulm):
@@ -23,6 +24,10 @@ class Visits(Method):
 class Ranking(Method):
     def __call__(self, sample, rng):
         return Findings(Mulm(keep_below=0)(sample, rng).score)
+
+
+class RankingOfResiduals(Ranking):
+    permutes: ClassVar = "residuals"
 
 
 def make(rng, shape=(3,), n=40, p=6, **layout):
@@ -103,3 +108,106 @@ def test_permutation_p_values_of_one_test_approach_the_t_test():
 def test_a_missing_input_is_named():
     with pytest.raises(InputError, match="cohort"):
         adapt(Mulm(subjects="cohort"), make(np.random.default_rng(5)))
+
+
+@pytest.mark.parametrize(
+    ("options", "level"),
+    [({}, 0.2), ({"list_below": 0.01}, 0.2), ({"list_below": 0.6}, 0.6), ({"list_below": 0.1, "list_only": True}, 0.1)],
+)
+@pytest.mark.parametrize("kind", [Mulm, OneAtATime])
+def test_the_caller_and_the_option_set_what_is_listed(kind, options, level):
+    rng = np.random.default_rng(6)
+    sample = make(rng, (6,), p=30)
+    every = Mulm(keep_below=1)(sample, rng).tests.p_value
+    listed = apply(kind(keep_below=0.2), sample, rng, **options).tests.p_value
+    assert len(every) == 180
+    assert np.sort(listed) == pytest.approx(np.sort(every[every <= level]))
+
+
+class Picker(Method):
+    """On trait a it selects SNP 0, on b SNP 1, and on c it fails."""
+
+    one_trait: ClassVar = True
+    ranks: bool = False
+
+    def __call__(self, sample, rng):
+        at = "abc".index(sample.traits.names[0])
+        if at == 2:
+            raise FitError("not on c")
+        selected = np.arange(6) == at
+        scores = {"score": selected + 1.0} if self.ranks else {}
+        return Findings(**scores, selected=selected, metrics={"size": 10.0 + at})
+
+
+@pytest.mark.parametrize("ranks", [False, True])
+def test_one_trait_at_a_time_keeps_the_selections_and_metrics(ranks):
+    rng = np.random.default_rng(7)
+    findings = apply(Picker(ranks=ranks), make(rng), rng)
+    assert np.flatnonzero(findings.selected).tolist() == [0, 1]
+    assert (findings.metrics, findings.failed_fits, findings.only_selects) == ({"size": 10.5}, 6, not ranks)
+    assert [other.unit for other in findings.others] == (["trait"] if ranks else [])
+
+
+def test_the_lasso_on_each_trait_selects_the_snps_of_any():
+    rng = np.random.default_rng(8)
+    sample = replace(make(rng, (2,), n=200), genes=Genes(np.array(["g", "h"]), [np.arange(3), np.arange(3, 6)]))
+    sample.traits.values[:] += 2 * sample.genotypes.read()[:, [0, 4]]
+    alone = [
+        NaiveLasso()(replace(sample, traits=Traits(sample.traits.values[:, [at]], ["y"])), rng).others[0]
+        for at in range(2)
+    ]
+    (snps,) = (other for other in apply(NaiveLasso(summary="none"), sample, rng).others if other.unit == "snp")
+    assert not np.array_equal(alone[0].selected, alone[1].selected)
+    assert np.array_equal(snps.selected, alone[0].selected | alone[1].selected)
+    assert np.array_equal(snps.score, np.maximum(alone[0].score, alone[1].score))
+
+
+def test_a_selection_cannot_be_permuted():
+    rng = np.random.default_rng(9)
+    with pytest.raises(InputError, match="only selects"):
+        apply(Picker(permutations=19), make(rng, (1,)), rng)
+
+
+class Overconfident(Mulm):
+    """Its own p-values are far too small."""
+
+    def __call__(self, sample, rng):
+        findings = super().__call__(sample, rng)
+        return replace(findings, p_value=findings.p_value / 1000)
+
+
+def test_fdr_is_benjamini_hochberg_on_the_permutation_p_values():
+    sample = make(np.random.default_rng(10), p=12)
+    sample.traits.values[:, :2] += 1.5 * sample.genotypes.read()[:, :1]
+    own, ranked = (
+        apply(kind(permutations=299, correction="fdr"), sample, np.random.default_rng(0))
+        for kind in (Overconfident, RankingOfResiduals)
+    )
+    assert own.p_adjusted == pytest.approx(stats.false_discovery_control(ranked.p_value))
+    assert own.p_adjusted[0] == pytest.approx(12 / 300)
+    is_best = own.tests.trait == own.trait[own.tests.unit]
+    assert own.tests.p_adjusted[is_best] == pytest.approx(own.p_adjusted[own.tests.unit[is_best]])
+    assert (own.tests.p_adjusted >= own.p_adjusted[own.tests.unit]).all()
+    assert own.tests.trait[own.tests.p_adjusted <= 0.05].tolist() == [0, 1]
+
+
+def test_fdr_by_permutation_holds_its_level_whatever_the_own_p_values():
+    rng = np.random.default_rng(11)
+    method = Overconfident(permutations=19, correction="fdr")
+    rejections = sum(apply(method, make(rng, p=4), rng).p_adjusted.min() <= 0.2 for _ in range(500))
+    assert stats.binomtest(int(rejections), 500, 0.2).pvalue > 0.001
+
+
+@pytest.mark.parametrize(
+    ("correction", "alpha", "needed"), [("fwer", 0.005, 199), ("fwer", 0.03, 33), ("fwer", 0.05, 19), ("fdr", 0.1, 59)]
+)
+def test_a_level_is_refused_exactly_if_a_lone_signal_cannot_reach_it(correction, alpha, needed):
+    rng = np.random.default_rng(12)
+    sample = make(rng, n=200)
+    sample.genotypes.calls[:, 0] = rng.binomial(2, 0.5, 200)  # in LD with no other SNP
+    sample.traits.values[:, 0] += 5 * sample.genotypes.read()[:, 0]
+    enough, too_few = (Mulm(permutations=count, correction=correction) for count in (needed, needed - 1))
+    check_level(enough, sample, alpha)
+    with pytest.raises(InputError, match=f"at least {needed} are needed"):
+        check_level(too_few, sample, alpha)
+    assert apply(enough, sample, rng).p_adjusted[0] <= alpha < apply(too_few, sample, rng).p_adjusted[0]

@@ -74,7 +74,7 @@ class _Cca(Method):
         return self.snp_penalties, self.trait_penalties, (0.0,)
 
     def scores_only(self) -> Method:
-        return super().scores_only().model_copy(update={"outer_folds": None})
+        return self.model_copy(update={"outer_folds": None})
 
     def check(self, sample: Sample) -> None:
         n, p = sample.genotypes.shape

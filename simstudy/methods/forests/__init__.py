@@ -40,7 +40,7 @@ class GenotypeForest(Method):
             raise InputError(f"pairs: pair scores need from 2 to {MAX_PAIRED_SNPS} SNPs, not {p}")
 
     def scores_only(self) -> Method:
-        return super().scores_only().model_copy(update={"pairs": "none"})
+        return self.model_copy(update={"pairs": "none"})
 
     def _per_tree(self, n: int) -> int:
         return round(self.subsample * n)

@@ -12,7 +12,7 @@ from scipy.linalg.lapack import dgeqrf, dorgqr
 from simstudy.data import Array
 from simstudy.numerics.least_squares import COLLINEAR, covariate_basis, residuals, unit_factors
 
-Test = Literal["score", "pooled_score", "wald"]
+WeightedTest = Literal["score", "pooled_score", "wald"]
 _LEAST_VARIANCE = 1e-16  # a smaller one is rounding error
 
 
@@ -29,9 +29,9 @@ class WeightedScan:
         self._kept = np.maximum(1 - np.einsum("ij,ij->i", self._basis, self._basis), COLLINEAR)[:, None]  # 1 - leverage
         self._squares = self._traits**2 / self._kept
         self.df = len(traits) - self._basis.shape[1] - 1
-        self.testable_traits = int(np.count_nonzero(self._scale > 0))
+        self.testable = self._scale > 0  # (q,) whether each trait varies, given the covariates
 
-    def fit(self, snps: Array, test: Test) -> tuple[Array, Array, Array]:
+    def fit(self, snps: Array, test: WeightedTest) -> tuple[Array, Array, Array]:
         """Slopes, their HC0 standard errors and |z|, each (b, q), for complete `snps` (n, b). NaN marks a constant."""
         x, scale = self._unit_residuals(snps)
         squares = x * x

@@ -39,7 +39,7 @@ class VoxelSrrr(Srrr):
     svm_permutations: Annotated[int, Field(ge=0, le=10**6)] = 0  # of the status, for a p-value of that accuracy
 
     def scores_only(self) -> Method:
-        return super().scores_only().model_copy(update={"outer_folds": None, "svm_permutations": 0})
+        return self.model_copy(update={"outer_folds": None, "svm_permutations": 0})
 
     def check(self, sample: Sample) -> None:
         super().check(sample)

@@ -1,0 +1,119 @@
+"""A scan tests each unit on each trait and yields blocks of tests. Reducers keep what is wanted of them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from simstudy.data import Array, Findings, Tests, Unit
+from simstudy.inference.single_tests import join, select
+
+
+class ScanBlock(NamedTuple):
+    """Some units on some traits: either the next units in order, or all the units again on further traits."""
+
+    traits: Array  # (k,) the indices of the traits that were tested
+    best: Tests  # each unit's best test, in order
+    tests: Tests | None = None  # at least those at the level that the scan was given; None if that is 0
+    trait_scores: Array | None = None  # (k,) each trait's largest score, if the scan computes every test
+
+    def tests_below(self, level: float) -> Tests:
+        assert self.tests is not None
+        return select(self.tests, self.tests.p_value <= level)
+
+
+class Reducer(Protocol):
+    """Sees each block once, and then adds what it has kept to the findings."""
+
+    below: float  # the largest p-value that it needs, beside each unit's best test
+
+    def add(self, block: ScanBlock) -> None: ...
+
+    def complete(self, findings: Findings) -> Findings: ...
+
+
+def level_needed(reducers: Sequence[Reducer]) -> float:
+    """The p-value above which a scan may screen tests out."""
+    return max((reducer.below for reducer in reducers), default=0.0)
+
+
+def reduce_scan(blocks: Iterable[ScanBlock], unit: Unit, traits: int, reducers: Sequence[Reducer]) -> Findings:
+    """Each unit's best test on any of the `traits`, completed by the reducers in turn."""
+    everything: list[Reducer] = [BestTests(traits), *reducers]
+    for block in blocks:
+        for reducer in everything:
+            reducer.add(block)
+    findings = Findings(unit=unit)
+    for reducer in everything:
+        findings = reducer.complete(findings)
+    return findings
+
+
+class BestTests:
+    """Each unit's test with the smallest p-value or, failing that, the largest score."""
+
+    below = 0.0
+
+    def __init__(self, traits: int) -> None:
+        self._parts: list[Tests] = []
+        self._tested = np.zeros(traits, bool)
+
+    def add(self, block: ScanBlock) -> None:
+        self._tested[block.traits] = True
+        starts_again = self._parts and block.best.unit[0] == 0
+        if starts_again:
+            self._parts = [_better(join(self._parts), block.best)]
+        else:
+            self._parts.append(block.best)
+
+    def complete(self, findings: Findings) -> Findings:
+        best = join(self._parts)
+        return replace(
+            findings,
+            score=best.score,
+            p_value=best.p_value,
+            estimate=best.estimate,
+            se=best.se,
+            trait=best.trait,
+            tests_per_unit=int(np.count_nonzero(self._tested)),
+        )
+
+
+def _better(old: Tests, new: Tests) -> Tests:
+    smaller, larger = new.p_value < old.p_value, new.p_value > old.p_value
+    wins = smaller | (~larger & (new.score > old.score)) | np.isnan(old.score)
+    return select(join([old, new]), np.where(wins, len(old.unit) + new.unit, old.unit))
+
+
+class ListedTests:
+    """Every test with a p-value of at most `below`."""
+
+    def __init__(self, below: float) -> None:
+        self.below = below
+        self._parts: list[Tests] = []
+
+    def add(self, block: ScanBlock) -> None:
+        self._parts.append(block.tests_below(self.below))
+
+    def complete(self, findings: Findings) -> Findings:
+        return replace(findings, tests=join(self._parts))
+
+
+class TraitScores:
+    """Each trait's largest score. If the scan screens its tests, a trait with none at `below` scores 0."""
+
+    def __init__(self, traits: int, below: float) -> None:
+        self.below = below
+        self._score = np.full(traits, np.nan)
+
+    def add(self, block: ScanBlock) -> None:
+        if block.trait_scores is not None:
+            self._score[block.traits] = np.fmax(self._score[block.traits], block.trait_scores)
+            return
+        self._score[block.traits] = np.fmax(self._score[block.traits], 0)
+        tests = block.tests_below(self.below)
+        np.maximum.at(self._score, tests.trait, tests.score)
+
+    def complete(self, findings: Findings) -> Findings:
+        return replace(findings, others=[*findings.others, Findings(self._score, "trait")])

@@ -1,0 +1,76 @@
+"""A method that takes one trait, run on several."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from simstudy.data import Array, Findings, Sample, Traits, Unit
+from simstudy.inference.reducers import ListedTests, Reducer, ScanBlock, TraitScores, reduce_scan
+from simstudy.inference.single_tests import as_tests
+from simstudy.methods.method import Method
+from simstudy.settings import FitError
+
+
+def fit_each_trait(method: Method, sample: Sample, rng: np.random.Generator) -> Findings:
+    """Each unit's best test, the union of the selections and the mean of the metrics, over one fit per trait."""
+    traits = len(sample.traits.names)
+    fits = _TraitFits()
+    reducers: list[Reducer] = [ListedTests(method.keep_below), TraitScores(traits, method.keep_below)]
+    return fits.complete(reduce_scan(fits.blocks(method, sample, rng), method.unit, traits, reducers))
+
+
+class _TraitFits:
+    """Yields each fit's tests, and keeps what else the fits say."""
+
+    def __init__(self) -> None:
+        self._failures: list[FitError] = []
+        self._failed_fits = 0
+        self._has_p_values = False
+        self._selected: Array | None = None
+        self._metrics: dict[str, list[float]] = defaultdict(list)
+        self._others: dict[Unit, Findings] = {}
+
+    def blocks(self, method: Method, sample: Sample, rng: np.random.Generator) -> Iterator[ScanBlock]:
+        for index, name in enumerate(sample.traits.names):
+            try:
+                findings = method(replace(sample, traits=Traits(sample.traits.values[:, [index]], [name])), rng)
+            except FitError as error:
+                self._failures.append(error)
+                continue
+            self._keep(findings)
+            tests = as_tests(findings, index)
+            yield ScanBlock(np.array([index]), tests, tests, np.fmax.reduce(tests.score, keepdims=True))
+        if len(self._failures) == len(sample.traits.names):
+            raise self._failures[0]
+
+    def _keep(self, findings: Findings) -> None:
+        self._failed_fits += findings.failed_fits
+        self._has_p_values |= findings.p_value is not None
+        self._selected = _union(self._selected, findings.selected)
+        for name, value in findings.metrics.items():
+            self._metrics[name].append(value)
+        for other in findings.others:
+            if other.unit != "trait":
+                before = self._others.get(other.unit, other)
+                score, selected = np.fmax(before.score, other.score), _union(before.selected, other.selected)
+                self._others[other.unit] = Findings(score, other.unit, selected=selected)
+
+    def complete(self, best: Findings) -> Findings:
+        merged = replace(
+            best,
+            selected=self._selected,
+            failed_fits=self._failed_fits + len(self._failures) * len(best.score),
+            others=[*best.others, *self._others.values()],
+            metrics={name: float(np.mean(values)) for name, values in self._metrics.items()},
+        )
+        if merged.only_selects:  # no trait is a unit's best, and none has a score
+            merged = replace(merged, trait=None, estimate=None, se=None, others=list(self._others.values()))
+        return merged if self._has_p_values else replace(merged, p_value=None, tests=None, tests_per_unit=1)
+
+
+def _union(first: Array | None, second: Array | None) -> Array | None:
+    if first is None or second is None:
+        return second if first is None else first
+    return np.logical_or(first, second)
