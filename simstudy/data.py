@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-TraitKind = Literal["vectors", "visits", "voxels", "networks"]
+TraitKind = Literal["vectors", "visits", "voxels", "networks"]  # those that a method can ask for
 Unit = Literal["snp", "gene", "pair", "trait"]
 
 # Truth labels. An unscored unit is neither a true nor a false discovery.
@@ -57,11 +57,22 @@ class Calls(Protocol):
 
 @dataclass(frozen=True)
 class Genotypes:
-    """int8 allele counts, where a negative value is a missing call; or complete floats, such as dosages."""
+    """The genotypes of n subjects at p SNPs. Get them with `read`, `imputed` or `blocks`.
+
+    Attributes
+    ----------
+    calls : array or Calls
+        Copies of the effect allele, subjects by SNPs, in memory or in a file. Either int8, where a negative value is a
+        missing call, or complete floats, such as dosages.
+    snps : Snps
+        Each SNP's `name`, `chromosome`, `position`, `effect_allele` and `other_allele`.
+    rows : (n,) int array, optional
+        The subjects of `calls` that are in use, in order. None is all.
+    """
 
     calls: Calls
     snps: Snps
-    rows: Array | None = None  # the subjects of `calls` in use, in order; None is all
+    rows: Array | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -114,16 +125,28 @@ class VoxelGrid:
 
 @dataclass(frozen=True)
 class Traits:
-    """Imaging traits. `values` is (n, q) for vectors and voxels, (n, t, q) for visits and (n, q, q) for networks.
+    """The imaging traits of n subjects.
 
-    A missed visit is NaN throughout; nothing else is missing. A network is a covariance or connectivity matrix.
+    Attributes
+    ----------
+    values : float array
+        (n, q) for vectors and voxels, (n, t, q) for visits and (n, q, q) for networks. A missed visit is NaN
+        throughout; nothing else is missing. A network is a covariance or connectivity matrix.
+    names : sequence of str
+        The names of the q ROIs or voxels.
+    kind : str
+        "vectors", "visits", "voxels" or "networks".
+    times : (t,) float array, optional
+        With visits: their times, ascending.
+    grid : VoxelGrid, optional
+        With voxels: where they lie.
     """
 
     values: Array
     names: Sequence[str]
-    kind: TraitKind = "vectors"
-    times: Array | None = None  # visits: (t,), ascending
-    grid: VoxelGrid | None = None  # voxels
+    kind: str = "vectors"
+    times: Array | None = None
+    grid: VoxelGrid | None = None
 
 
 @dataclass(frozen=True)
@@ -148,16 +171,49 @@ class Genes:
 
 @dataclass(frozen=True)
 class Sample:
-    """What an analyst has, whether simulated or read from files."""
+    """What an analyst has, whether simulated or read from files. `len(sample)` is the number of subjects, n.
+
+    Attributes
+    ----------
+    genotypes : Genotypes
+        The calls (n, p), and what is known of the SNPs.
+    traits : Traits
+        The imaging traits.
+    covariates : (n, c) float array
+        Without an intercept. c may be 0, and columns may be collinear.
+    covariate_names : sequence of str
+        The names of the c covariates.
+    status : (n,) int8 array, optional
+        1 for a case and 0 for a control.
+    prevalence : float, optional
+        The share of cases in the population, as the analyst assumes it.
+    genes : Genes, optional
+        Each gene's `name`, and its SNPs' indices in `members`.
+    cohort : callable, optional
+        In a simulation, gives the random Sample that the subjects were drawn from.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy.data import Genotypes, Sample, Snps, Traits
+    >>> calls = np.array([[0, 1], [2, -1], [1, 0]], np.int8)
+    >>> volumes = Traits(np.array([[3.1], [2.7], [2.9]]), ["hippocampus"])
+    >>> ages = np.array([[71.0], [80.0], [76.0]])
+    >>> sample = Sample(Genotypes(calls, Snps.numbered(2)), volumes, ages, ["age"])
+    >>> len(sample)
+    3
+    >>> sample.genotypes.imputed().tolist()
+    [[0.0, 1.0], [2.0, 0.5], [1.0, 0.0]]
+    """
 
     genotypes: Genotypes
     traits: Traits
-    covariates: Array  # (n, c) float, without an intercept; c may be 0 and columns may be collinear
+    covariates: Array
     covariate_names: Sequence[str] = ()
-    status: Array | None = None  # (n,) int8, 1 for a case
-    prevalence: float | None = None  # as the analyst assumes it
+    status: Array | None = None
+    prevalence: float | None = None
     genes: Genes | None = None
-    cohort: Callable[[], Sample] | None = None  # gives the random sample that the subjects were drawn from
+    cohort: Callable[[], Sample] | None = None
 
     def __len__(self) -> int:
         return len(self.covariates)
@@ -189,17 +245,39 @@ class Exhibit:
 
 @dataclass(frozen=True)
 class Truth:
-    """What only the simulator knows. Under the null twin there are no signals and every label is NULL."""
+    """What only the simulator knows. Under the null twin there are no signals and every label is NULL.
 
-    labels: Array  # (p,) SIGNAL for a causal SNP or its tag, NULL or UNSCORED
-    signals: Sequence[Array] = ()  # per causal SNP: the SNPs through which it is found, itself (or its best tag) first
-    pairs: Sequence[tuple[int, int]] = ()  # indices into `signals` of the SNPs that interact
-    traits: Array | None = None  # (q,) bool, the affected traits
-    genes: Array | None = None  # bool, the genes that hold a causal SNP; by default, the first SNP of a signal
-    effects: Array | None = None  # with one trait: (p,) the population slope on each SNP, NaN where unknown
-    causal: Snps | None = None  # one per signal, typed or not
-    achieved: Mapping[str, float] = field(default_factory=dict)  # such as the prevalence in this replicate
-    exhibits: Mapping[str, Exhibit] = field(default_factory=dict)  # true weights
+    Attributes
+    ----------
+    labels : (p,) int8 array
+        SIGNAL (1) for a causal SNP or its tag, NULL (0) for a SNP whose discovery is false, or else UNSCORED (-1).
+    signals : sequence of int arrays
+        For each causal SNP, the SNPs through which it is found: itself, or else its best tag, comes first.
+    pairs : sequence of (int, int)
+        The causal SNPs that interact, as indices into `signals`.
+    traits : (q,) bool array, optional
+        The affected traits.
+    genes : bool array, optional
+        The genes that hold a causal SNP. By default, those that hold the first SNP of a signal.
+    effects : (p,) float array, optional
+        With one trait: its population slope on each SNP, NaN where that is unknown.
+    causal : Snps, optional
+        The causal SNP of each signal, whether or not it is in the sample.
+    achieved : mapping of str to float
+        Figures of this replicate, such as its prevalence.
+    exhibits : mapping of str to Exhibit
+        The true weights, which the report draws beside a method's.
+    """
+
+    labels: Array
+    signals: Sequence[Array] = ()
+    pairs: Sequence[tuple[int, int]] = ()
+    traits: Array | None = None
+    genes: Array | None = None
+    effects: Array | None = None
+    causal: Snps | None = None
+    achieved: Mapping[str, float] = field(default_factory=dict)
+    exhibits: Mapping[str, Exhibit] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -252,23 +330,67 @@ class Findings:
     """What a method returns. Arrays have one entry per unit, and NaN marks a unit that was not tested.
 
     Units are in the sample's order; pairs of SNPs are in the order of `numpy.triu_indices(p, 1)`. A method that tests
-    each trait alone describes each unit's best test, and lists in `tests` all those with p at most its `keep_below`.
+    each trait alone describes each unit's best test.
+
+    Attributes
+    ----------
+    score : float array
+        Continuous, and larger for stronger evidence. A method that only selects may leave it out.
+    unit : {"snp", "gene", "pair", "trait"}
+        What each entry is about.
+    p_value : float array, optional
+        Not corrected for the number of tests.
+    estimate : float array, optional
+        The effect, such as the slope per allele.
+    se : float array, optional
+        The standard error of `estimate`.
+    trait : int array, optional
+        The trait of each unit's best test.
+    tests_per_unit : int
+        The number of tests of which `p_value` is the least.
+    tests : Tests, optional
+        All single tests whose p-value is at most the method's `keep_below`.
+    p_adjusted : float array, optional
+        Corrected for the number of tests. simstudy fills this in.
+    selected : bool array, optional
+        The support of a sparse fit, or all that a method without scores says.
+    failed_fits : int
+        The fits of a scan that failed, and were left untested.
+    saturation : float, optional
+        Scores from here up differ only by their tie-break.
+    others : sequence of Findings
+        What the same fit says of other units, such as pairs or traits.
+    metrics : mapping of str to float
+        Figures that are averaged over replicates as measures.
+    exhibits : mapping of str to Exhibit
+        Arrays for the report to draw.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from simstudy.data import Findings
+    >>> p = np.array([0.2, 0.001, 0.6])
+    >>> findings = Findings(score=-np.log10(p), p_value=p)
+    >>> findings.unit, int(findings.score.argmax())
+    ('snp', 1)
+    >>> Findings(selected=np.array([False, True, False])).only_selects
+    True
     """
 
-    score: Array = field(default_factory=lambda: np.empty(0))  # continuous; larger is stronger evidence
+    score: Array = field(default_factory=lambda: np.empty(0))
     unit: Unit = "snp"
     p_value: Array | None = None
     estimate: Array | None = None
     se: Array | None = None
-    trait: Array | None = None  # the trait of each unit's best test
+    trait: Array | None = None
     tests_per_unit: int = 1
     tests: Tests | None = None
-    p_adjusted: Array | None = None  # the adapters fill this in
-    selected: Array | None = None  # bool: the support of a sparse fit, or all that a method without scores says
-    failed_fits: int = 0  # fits of a scan that failed, and were left untested
-    saturation: float | None = None  # scores from here up differ only by their tie-break
-    others: Sequence[Findings] = ()  # scores of other units from the same fit: pairs or traits
-    metrics: Mapping[str, float] = field(default_factory=dict)  # averaged over replicates as measures
+    p_adjusted: Array | None = None
+    selected: Array | None = None
+    failed_fits: int = 0
+    saturation: float | None = None
+    others: Sequence[Findings] = ()
+    metrics: Mapping[str, float] = field(default_factory=dict)
     exhibits: Mapping[str, Exhibit] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -18,6 +18,7 @@ from simstudy.io.genes import read_genes, window_genes
 from simstudy.io.genotypes import open_genotypes
 from simstudy.io.genotypes.calls import GenotypeFile, chromosome_name
 from simstudy.io.tables import listing, with_indicators
+from simstudy.layouts import layout_of
 from simstudy.settings import InputError
 
 HELD_CALLS = 2**26  # up to this many calls are read once and held, a byte each
@@ -77,7 +78,7 @@ def match_files(settings: AnalysisSettings) -> Matched:
     paths += [*file.paths, *settings.phenotypes]
     paths += filter(None, [settings.covariates, settings.genes, settings.mask, settings.atlas])
     trait_ledger = Ledger("traits", np.array(traits.names))
-    if traits.kind != "networks":
+    if layout_of(traits).screened:
         traits = _complete(traits, roster, trait_ledger, settings.qc.trait_call_rate, notes)
     return Matched(file, roster, snps, trait_ledger, traits, covariates, status, notes, paths)
 
@@ -139,7 +140,8 @@ def _complete(traits: Traits, roster: Roster, ledger: Ledger, least_rate: float,
     """Without the traits that are often missing or constant, then without the visits or subjects that lack a value."""
     values = traits.values.reshape(len(traits.values), -1, len(traits.names))  # (n, t, q)
     present = np.isfinite(values)
-    least_rate = 1 if traits.kind == "voxels" else least_rate
+    layout = layout_of(traits)
+    least_rate = layout.least_call_rate(least_rate)
     rate = present.sum(axis=(0, 1)) / max(present.any(axis=2).sum(), 1)
     ledger.exclude((rate < least_rate) | (rate == 0), f"present in under {100 * least_rate:g}% of subjects")
     whole: Any = (present | ~ledger.in_use).all(axis=2)
@@ -150,28 +152,22 @@ def _complete(traits: Traits, roster: Roster, ledger: Ledger, least_rate: float,
     ledger.exclude(seen.min(axis=0) == seen.max(axis=0), "the same in every subject")
 
     keep = ledger.in_use
-    if traits.kind != "voxels":
+    if layout.named:
         if not keep.all():
             notes.append(f"Traits left out: {listing(ledger.names[~keep], 10)}.")
-        lower, middle, upper = np.quantile(seen[:, keep], [0.16, 0.5, 0.84], axis=0)
-        far = np.abs(seen[:, keep] - middle).max(axis=0) > _OUTLIER_SDS * (upper - lower) / 2
-        if far.any():
-            notes.append(
-                f"Traits with a value over {_OUTLIER_SDS} robust SDs from the median (an error, a code for missing, or "
-                f"a skewed trait) can give false hits: {listing(ledger.names[keep][far], 10)}."
-            )
-    if traits.kind == "visits":
-        partial = (present & keep).any(axis=2) & ~whole
-        if partial.any():
-            notes.append(f"{partial.sum():,} visits lack some traits, and count as missed.")
-        assert traits.times is not None
-        made = whole.any(axis=0)
-        values = np.where(whole[:, :, None], values, np.nan)[np.ix_(whole.any(axis=1), made, keep)]
-        return Traits(values, ledger.names[keep].tolist(), "visits", traits.times[made])
-    grid = traits.grid
-    if grid is not None:
-        grid = replace(grid, mask=grid.volume(keep) == 1, roi=None if grid.roi is None else grid.roi[keep])
-    return Traits(seen[:, keep], ledger.names[keep].tolist(), traits.kind, grid=grid)
+        _note_outliers(seen[:, keep], ledger.names[keep], notes)
+    del seen  # a copy of every value
+    return layout.completed(whole, keep, notes)
+
+
+def _note_outliers(values: Array, names: Array, notes: list[str]) -> None:
+    lower, middle, upper = np.quantile(values, [0.16, 0.5, 0.84], axis=0)
+    far = np.abs(values - middle).max(axis=0) > _OUTLIER_SDS * (upper - lower) / 2
+    if far.any():
+        notes.append(
+            f"Traits with a value over {_OUTLIER_SDS} robust SDs from the median (an error, a code for missing, or "
+            f"a skewed trait) can give false hits: {listing(names[far], 10)}."
+        )
 
 
 def _genes(snps: Snps, settings: AnalysisSettings, needed: bool, notes: list[str]) -> Genes | None:

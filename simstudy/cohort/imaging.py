@@ -117,7 +117,8 @@ def _subject_files(source: Path, roster: Roster) -> dict[str, Path]:
     else:
         parts = str(source.relative_to(source.anchor)).split("*")
         form = re.escape(source.anchor + parts[0]) + "(.+)" + "(?:\\1)".join(map(re.escape, parts[1:]))
-        paths = sorted(Path(source.anchor).glob("*".join(map(escape, filter(None, parts))) + "*" * (not parts[-1])))
+        pattern = re.sub(r"\*+", "*", "*".join(map(escape, parts)))  # to glob, ** would mean any folders
+        paths = sorted(Path(source.anchor).glob(pattern))
         found = [(match[1], path) for path in paths if (match := re.fullmatch(form, str(path)))]
     if not found:
         raise InputError(f"{source}: matches no file")

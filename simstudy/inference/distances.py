@@ -9,6 +9,7 @@ from scipy.linalg.lapack import dpotrf
 from scipy.sparse import csr_array
 
 from simstudy.data import Array, Sample
+from simstudy.layouts import layout_of
 from simstudy.numerics import matrix_distances
 from simstudy.numerics.least_squares import COLLINEAR, covariate_basis, residuals, unit_residuals
 from simstudy.settings import FitError, InputError, Settings
@@ -108,7 +109,7 @@ def check_distance(sample: Sample, distance: str, options: DistanceOptions = _DE
 
 
 def _check_networks(sample: Sample, name: str, ridge: float) -> None:
-    if sample.traits.kind != "networks":
+    if not layout_of(sample.traits).matrices:
         raise InputError(f"distance: {name} compares networks, but the traits are {sample.traits.kind}")
     identity = np.eye(sample.traits.values.shape[1])
     for subject, matrix in enumerate(sample.traits.values):
@@ -120,17 +121,8 @@ def _check_networks(sample: Sample, name: str, ridge: float) -> None:
             )
 
 
-def _features(sample: Sample) -> Array:
-    """The traits as a table (n, r), with each entry of a network's upper triangle once."""
-    values = sample.traits.values
-    if sample.traits.kind == "networks":
-        rows, columns = np.triu_indices(values.shape[1])
-        return values[:, rows, columns]
-    return values.reshape(len(sample), -1)
-
-
 def _adjusted_features(sample: Sample) -> Array:
-    left = residuals(_features(sample), covariate_basis(sample.covariates))
+    left = residuals(layout_of(sample.traits).features(), covariate_basis(sample.covariates))
     return left / (left.std() or 1)  # scikit-learn's trees take differences below 1e-7 as ties
 
 
@@ -143,7 +135,8 @@ def _euclidean(sample: Sample, rng: np.random.Generator, options: DistanceOption
 
 
 def _standardised(sample: Sample, rng: np.random.Generator, options: DistanceOptions) -> Array:
-    return unit_residuals(_features(sample), covariate_basis(sample.covariates)) * np.sqrt(len(sample))
+    features = layout_of(sample.traits).features()
+    return unit_residuals(features, covariate_basis(sample.covariates)) * np.sqrt(len(sample))
 
 
 def _log_euclidean(sample: Sample, rng: np.random.Generator, options: DistanceOptions) -> Array:

@@ -1,19 +1,16 @@
 """From the traits that a sample has to those that a method takes."""
 
 from dataclasses import replace
-from itertools import combinations
 from typing import ClassVar, Literal
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from simstudy.data import Array, Sample, TraitKind, Traits
+from simstudy.layouts import layout_of
 from simstudy.numerics.least_squares import covariate_basis, unit_residuals
 from simstudy.numerics.principal_axes import leading_components
 from simstudy.settings import InputError, Settings
 
-_VISITS = {"slope": "each subject's slope over visits", "mean": "the mean over visits", "first": "the first visit"}
-_NETWORKS = {"strength": "each ROI's mean absolute link", "links": "every link as a trait"}
 _SUMMARIES = {"mean": "the mean of the standardised traits", "component": "the traits' first principal component"}
 
 
@@ -30,19 +27,9 @@ class TraitForms(Settings):
 
 def convert(method: TraitForms, sample: Sample) -> tuple[Sample, list[str]]:
     """The sample with traits as the method takes them, and the steps taken, in words."""
-    steps = []
+    whole = sample.traits.kind in method.takes and method.summary == "none"
+    sample, steps = layout_of(sample.traits).convert(sample, _form(method, sample.traits), whole)
     traits = sample.traits
-    whole = traits.kind in method.takes and method.summary == "none"
-    if traits.kind == "visits":
-        sample, step = _complete_visits(sample) if whole else _reduce_visits(sample, method.visits)
-        traits = sample.traits
-        steps += step
-    elif traits.kind == "voxels" and method.voxels == "rois":
-        traits = _roi_means(traits)
-        steps.append("ROI averages")
-    elif traits.kind == "networks" and not whole:
-        traits = _network_vectors(traits, method.networks)
-        steps.append(_NETWORKS[method.networks])
     if method.summary != "none" and traits.values.shape[1] > 1:
         traits = Traits(_summarise(traits.values, sample.covariates, method.summary)[:, None], [method.summary])
         steps.append(_SUMMARIES[method.summary])
@@ -57,70 +44,14 @@ def convert(method: TraitForms, sample: Sample) -> tuple[Sample, list[str]]:
     return (sample if traits is sample.traits else replace(sample, traits=traits)), steps
 
 
-def _seen(traits: Traits) -> Array:
-    """(n, t), true where a visit was made."""
-    return ~np.isnan(traits.values[:, :, 0])
+def vector_count(method: TraitForms, traits: Traits) -> int:
+    """The most traits that the method is given, before any summary."""
+    return layout_of(traits).vector_count(_form(method, traits))
 
 
-def _lines(traits: Traits) -> tuple[Array, Array, Array]:
-    """Each subject's least-squares line: mean time (n,), mean (n, q) and slope (n, q), 0 with one visit."""
-    assert traits.times is not None
-    seen = _seen(traits)
-    values, share = np.where(seen[:, :, None], traits.values, 0), seen / seen.sum(axis=1, keepdims=True)
-    middle = share @ traits.times
-    offset = seen * (traits.times - middle[:, None])
-    spread = np.einsum("it,it->i", offset, offset)
-    weights = np.stack([share, offset / np.where(spread > 0, spread, 1)[:, None]], axis=1)
-    mean, slope = (weights @ values).transpose(1, 0, 2)
-    return middle, mean, slope
-
-
-def _keep(sample: Sample, usable: Array) -> Sample:
-    if not usable.any():
-        raise InputError("no subject has the visits that this method needs; see its option `visits`")
-    return sample if usable.all() else sample.take(np.flatnonzero(usable))
-
-
-def _complete_visits(sample: Sample) -> tuple[Sample, list[str]]:
-    if _seen(sample.traits).all():
-        return sample, []
-    sample = _keep(sample, _seen(sample.traits).sum(axis=1) > 0)
-    traits = sample.traits
-    assert traits.times is not None
-    middle, mean, slope = _lines(traits)
-    subject, visit = np.nonzero(~_seen(traits))
-    values = traits.values.copy()
-    values[subject, visit] = mean[subject] + slope[subject] * (traits.times[visit] - middle[subject])[:, None]
-    return replace(sample, traits=replace(traits, values=values)), ["missed visits filled from each subject's own line"]
-
-
-def _reduce_visits(sample: Sample, how: str) -> tuple[Sample, list[str]]:
-    seen = _seen(sample.traits)
-    how = "first" if seen.shape[1] == 1 else how
-    sample = _keep(sample, seen[:, 0] if how == "first" else seen.sum(axis=1) >= (2 if how == "slope" else 1))
-    traits = sample.traits
-    values = traits.values[:, 0] if how == "first" else _lines(traits)[2 if how == "slope" else 1]
-    return replace(sample, traits=Traits(values, traits.names)), [_VISITS[how]]
-
-
-def _roi_means(traits: Traits) -> Traits:
-    grid = traits.grid
-    if grid is None or grid.roi is None:
-        raise InputError("ROI averages need an atlas")
-    inside = np.flatnonzero(grid.roi >= 0)
-    present, roi, sizes = np.unique(grid.roi[inside], return_inverse=True, return_counts=True)
-    weights = csr_array((1 / sizes[roi], (inside, roi)), shape=(len(grid.roi), len(present)))
-    return Traits(traits.values @ weights, [grid.roi_names[index] for index in present.tolist()])
-
-
-def _network_vectors(traits: Traits, how: str) -> Traits:
-    q = len(traits.names)
-    if how == "strength":
-        strength = np.array([np.abs(matrix).sum(axis=1) - np.abs(matrix.diagonal()) for matrix in traits.values])
-        return Traits(strength / max(q - 1, 1), traits.names)
-    first, second = np.triu_indices(q, 1)
-    names = [f"{a}:{b}" for a, b in combinations(traits.names, 2)]
-    return Traits(traits.values[:, first, second], names)
+def _form(method: TraitForms, traits: Traits) -> str | None:
+    """The method's option that is named after the kind of these traits, if it has one."""
+    return getattr(method, traits.kind) if traits.kind in TraitForms.model_fields else None
 
 
 def _summarise(values: Array, covariates: Array, how: str) -> Array:

@@ -1,5 +1,6 @@
 """A Sample and its Truth as files that PLINK and `simstudy analyze` read as they are."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -7,12 +8,17 @@ import pandas as pd
 
 from simstudy.data import NULL, SIGNAL, UNSCORED, Array, Sample, Truth
 from simstudy.io.tables.writer import write_table
+from simstudy.layouts import LAYOUTS, layout_of
 
-# All that `simstudy simulate` may write, so that no file of an earlier data set is left beside a new one.
-FILES = (
+_COMMON_FILES = (
     *("genotypes.bed", "genotypes.bim", "genotypes.fam", "genotypes.tsv", "snps.tsv", "genes.tsv", "truth.tsv"),
-    *("phenotypes.tsv", "covariates.tsv", "networks.npz", "voxels.nii.gz", "atlas.nii.gz", "signal.nii.gz"),
+    *("phenotypes.tsv", "covariates.tsv"),
 )
+
+
+def possible_files() -> list[str]:
+    """All that `simstudy simulate` may write, so that no file of an earlier data set is left beside a new one."""
+    return [*_COMMON_FILES, *(name for layout in LAYOUTS.values() for name in layout.files)]
 
 
 def subject_ids(sample: Sample) -> list[str]:
@@ -53,24 +59,15 @@ def write_counts(sample: Sample, folder: Path) -> None:
     )
 
 
-def write_traits(sample: Sample, folder: Path, graphs: Array | None = None) -> None:
-    """phenotypes.tsv, covariates.tsv and genes.tsv, with networks.npz or NIfTI images for those kinds of trait."""
-    traits, ids = sample.traits, np.array(subject_ids(sample))
-    rows, table = np.arange(len(ids)), pd.DataFrame(index=range(len(ids)))
-    if traits.kind == "vectors":
-        table = pd.DataFrame(traits.values, columns=traits.names)
-    elif traits.kind == "visits":
-        assert traits.times is not None
-        rows, visits = np.nonzero(~np.isnan(traits.values[:, :, 0]))
-        table = pd.DataFrame(np.c_[traits.times[visits], traits.values[rows, visits]], columns=["time", *traits.names])
-    elif traits.kind == "networks":
-        arrays = {"id": ids, "roi": np.array(traits.names), "covariance": traits.values}
-        np.savez(folder / "networks.npz", allow_pickle=False, **arrays, **({} if graphs is None else {"graph": graphs}))
-    else:
-        assert traits.grid is not None
-        _write_image(traits.values.T.astype(np.float32), sample, folder / "voxels.nii.gz")
-        roi = np.zeros(len(traits.names)) if traits.grid.roi is None else traits.grid.roi
-        _write_image((roi + 1).astype(np.int32), sample, folder / "atlas.nii.gz")
+def write_traits(sample: Sample, folder: Path, extras: Mapping[str, Array] | None = None) -> None:
+    """phenotypes.tsv, covariates.tsv and genes.tsv, with the kind's images or archive, which also gets the `extras`."""
+    ids, files = np.array(subject_ids(sample)), layout_of(sample.traits).exported()
+    for name, arrays in files.archives.items():
+        np.savez(folder / name, allow_pickle=False, id=ids, **arrays, **(extras or {}))
+    for name, values in files.images.items():
+        _write_image(values, sample, folder / name)
+    rows = files.rows
+    table = pd.DataFrame(files.table, index=range(len(rows)), columns=files.columns)
     if sample.status is not None:
         table = pd.concat([table, pd.DataFrame({"status": sample.status[rows]})], axis=1)
     write_table(_with_ids(table, ids[rows]), folder / "phenotypes.tsv")
@@ -79,7 +76,8 @@ def write_traits(sample: Sample, folder: Path, graphs: Array | None = None) -> N
     )
     if sample.genes:
         snps = sample.genotypes.snps
-        first, last = (np.array([members[end] for members in sample.genes.members]) for end in (0, -1))
+        first = [members[0] for members in sample.genes.members]
+        last = [members[-1] for members in sample.genes.members]
         ranges = {"chromosome": snps.chromosome[first], "start": snps.position[first], "end": snps.position[last]}
         write_table(pd.DataFrame({**ranges, "name": sample.genes.name}), folder / "genes.tsv")
 
@@ -95,10 +93,13 @@ def write_truth(sample: Sample, truth: Truth, folder: Path) -> None:
     )
     rows = [("snp", name, "causal_untyped") for name in causal if name not in names]
     rows += [("pair", f"{causal[first]}:{causal[second]}", "paired") for first, second in truth.pairs]
-    if truth.traits is not None and sample.traits.kind == "voxels":
-        _write_image(truth.traits.astype(np.uint8), sample, folder / "signal.nii.gz")
-    elif truth.traits is not None:
-        rows += [("trait", sample.traits.names[index], "affected") for index in np.flatnonzero(truth.traits).tolist()]
+    if truth.traits is not None:
+        images = layout_of(sample.traits).truth_images(truth.traits)
+        for name, values in images.items():
+            _write_image(values, sample, folder / name)
+        if not images:
+            affected = np.flatnonzero(truth.traits).tolist()
+            rows += [("trait", sample.traits.names[index], "affected") for index in affected]
     others = pd.DataFrame(rows, columns=["unit", "name", "role"])
     write_table(pd.concat([snps, others]) if rows else snps, folder / "truth.tsv")
 

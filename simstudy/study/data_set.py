@@ -39,11 +39,11 @@ def write_data_set(scenario: Scenario, replicate: int, sample: Sample, truth: Tr
         graphs = np.array(
             [(graphical_lasso(each, design.traits.networks.rho) != 0) & links for each in sample.traits.values]
         )
-    for name in export.FILES:
+    for name in export.possible_files():
         (out / name).unlink(missing_ok=True)
     counted = sample.genotypes.read(slice(1)).dtype.kind == "i"
     (export.write_plink if counted else export.write_counts)(sample, out)
-    export.write_traits(sample, out, graphs)
+    export.write_traits(sample, out, None if graphs is None else {"graph": graphs})
     export.write_truth(sample, truth, out)
     provenance = {
         "format_version": FORMAT_VERSION,
