@@ -1,58 +1,91 @@
 """A function in a user's Python file, named as file.py:function."""
 
-import ast
-import importlib.util
 import inspect
-import sys
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextvars import ContextVar
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import BeforeValidator, ValidationInfo
 
-from simstudy.cache import checksum, digest
-from simstudy.settings import locate
+from simstudy.plugins.faults import UserTraceback
+from simstudy.plugins.keys import file_key
+from simstudy.plugins.messages import Action
+from simstudy.plugins.process import LoadError, UserProcess, host_of
+from simstudy.plugins.program import TIME_LIMIT
+from simstudy.settings import FitError, InputError, locate
 
-_LOCAL: set[str] = set()  # the files of every module that a user's function has imported from beside it
+# Seconds for a call that has no limit of its own. A study sets it; one fit to a user's cohort may take any time.
+default_timeout: ContextVar[float | None] = ContextVar("default_timeout", default=None)
 
 
 class Function(NamedTuple):
+    """It runs in another process, on copies of its arguments. Only a random generator is changed by a call."""
+
     file: Path
     name: str
 
-    def load(self) -> Callable[..., Any]:
-        """The function as its file stands now. Modules beside the file can be imported."""
-        return getattr(_module(self.file, (checksum(self.file), *self._imported())), self.name)
+    def call(self, *arguments: Any, timeout: float | None = TIME_LIMIT, **options: Any) -> Any:
+        """The function's answer. Any failure of the user's code is a FitError, whose cause holds the traceback.
 
-    def check(self, leading: int, options: Mapping[str, Any]) -> None:
+        A fault of the machine passes through, as MemoryError, ImportError or OSError.
+        """
+        try:
+            return self.ask("call", arguments, options, timeout)
+        except (FitError, MemoryError, ImportError):
+            raise
+        except Exception as error:
+            if isinstance(error, OSError) and error.errno:
+                raise
+            if not isinstance(error.__cause__, UserTraceback):
+                raise
+            raise FitError(f"{type(error).__name__}: {error}") from error
+
+    def ask(self, action: Action, arguments: Sequence[Any], options: Mapping[str, Any], timeout: float | None) -> Any:
+        """As `call`, but an exception of the user's is raised as itself."""
+        host = host_of(self.file)
+        with host.lock:
+            return host.running().ask(action, self.name, arguments, options, timeout)
+
+    def load(self) -> Callable[..., Any]:
+        """`call`, for the file as it stands now."""
+        host = host_of(self.file)
+        with host.lock:
+            host.current(())
+        return self.call
+
+    def check(self, leading: int, options: Mapping[str, Any], declared: Collection[Path] = ()) -> None:
         """Raise ValueError unless the function exists, and takes `leading` arguments and then these options."""
         try:
-            function = self.load()
-        except Exception as error:
-            raise ValueError(f"cannot load {self.name} from {self.file}: {type(error).__name__}: {error}") from error
-        try:
-            inspect.signature(function).bind(*[None] * leading, **options)
+            self.signature(declared).bind(*[None] * leading, **options)
         except TypeError as error:
             raise ValueError(f"{self.name}() in {self.file.name}: {error}") from error
 
-    def fingerprint(self) -> str:
-        """A key for the code that the function can reach: editing another function of its file leaves it alone."""
-        tree = ast.parse(self.file.read_bytes())
-        unreached = [node for node in tree.body if isinstance(node, ast.FunctionDef) and not node.decorator_list]
-        names = {self.name}
-        reached = fresh = [node for node in tree.body if node not in unreached]
-        while True:
-            names |= {child.id for node in fresh for child in ast.walk(node) if isinstance(child, ast.Name)}
-            fresh = [node for node in unreached if node.name in names and node not in reached]
-            if not fresh:
-                break
-            reached = reached + fresh
-        code = [ast.unparse(node) for node in tree.body if node in reached]
-        return digest([code, self._imported()])
+    def signature(self, declared: Collection[Path] = ()) -> inspect.Signature:
+        """Raise ValueError if there is no such function. A change of a `declared` file has the module loaded anew."""
+        host = host_of(self.file)
+        try:
+            with host.lock:
+                return _signature(host.current(declared), self.name)
+        except LoadError as error:
+            raise ValueError(str(error)) from error
+        except (AttributeError, TypeError, ValueError) as error:
+            raise ValueError(f"{self.file} has no function {self.name}") from error
 
-    def _imported(self) -> list[str]:
-        return [checksum(file) for file in _local_modules(self.file, checksum(self.file))]
+    def fingerprint(self, declared: Collection[Path] = ()) -> str:
+        """A key for the code that the function loads, apart from the `declared` files. A call can change it."""
+        host = host_of(self.file)
+        try:
+            with host.lock:
+                return file_key(self.file, host.current(declared), declared)
+        except LoadError as error:
+            raise InputError(str(error)) from error
+
+
+@lru_cache(maxsize=64)
+def _signature(process: UserProcess, name: str) -> inspect.Signature:
+    return process.ask("signature", name, (), {}, TIME_LIMIT)
 
 
 def _parsed(value: Any, info: ValidationInfo) -> Any:
@@ -68,39 +101,3 @@ def _parsed(value: Any, info: ValidationInfo) -> Any:
 
 
 NamedFunction = Annotated[Function, BeforeValidator(_parsed)]
-
-
-@cache
-def _module(file: Path, versions: tuple[str, ...]) -> Any:
-    _LOCAL.update(map(str, _local_modules(file, versions[0])))
-    for name in [
-        name for name, module in sys.modules.items() if getattr(module, "__dict__", {}).get("__file__") in _LOCAL
-    ]:
-        del sys.modules[name]  # a notebook or a worker may hold an older version, or another folder's
-    specification = importlib.util.spec_from_file_location(f"simstudy_user_{digest(versions)}", file)
-    assert specification is not None
-    module = sys.modules[specification.name] = importlib.util.module_from_spec(specification)
-    rivals = {str(Path(local).parent) for local in _LOCAL} - {folder := str(file.parent)}
-    first = min((place for place, entry in enumerate(sys.path) if entry in rivals), default=len(sys.path))
-    if folder not in sys.path[:first]:
-        sys.path.insert(first, folder)  # after the installed packages, but before other studies' folders
-    exec(compile(file.read_bytes(), file, "exec"), vars(module))  # never from stale bytecode
-    return module
-
-
-@cache
-def _local_modules(file: Path, version: str) -> list[Path]:
-    return sorted(_siblings(file, file.parent, set()))
-
-
-def _siblings(file: Path, folder: Path, found: set[Path]) -> set[Path]:
-    """The modules and packages in `folder` that `file` imports, directly or not."""
-    for node in ast.walk(ast.parse(file.read_bytes())):
-        names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-        for name in [node.module or ""] if isinstance(node, ast.ImportFrom) and not node.level else names:
-            top = folder / name.partition(".")[0]
-            for module in [top.with_suffix(".py"), *top.rglob("*.py")] if top.name != "simstudy" else ():
-                if module.is_file() and module not in found:
-                    found.add(module)
-                    _siblings(module, folder, found)
-    return found

@@ -1,7 +1,9 @@
 """A user's data generator. Its `twin` gives the parameters at which no SNP acts on any trait."""
 
-import inspect
+import pickle
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,16 +14,19 @@ from simstudy.data import NULL, SIGNAL, Array, Genotypes, Sample, Snps, Traits, 
 from simstudy.io.genes import window_genes
 from simstudy.plugins import program
 from simstudy.plugins.function import NamedFunction
-from simstudy.settings import InputError, InputPath
+from simstudy.settings import InputError, InputPath, suggestion
 from simstudy.simulate.designs.design import Design, Draw
 
 _GENE_SIZE = 10
+_REQUIRED = ("genotypes", "traits", "causal")
+_OPTIONAL = ("covariates", "status", "prevalence")
 
 
 class UserDesign(Design):
     parameters: dict[str, Any] = Field(default_factory=dict)
     null_parameters: dict[str, Any] = Field(alias="twin", min_length=1)
     depends_on: tuple[InputPath, ...] = ()  # other files whose change calls for new results
+    timeout: PositiveFloat = program.TIME_LIMIT  # seconds for one call
 
     def twin(self) -> Self:
         return self.model_copy(update={"parameters": self.parameters | self.null_parameters})
@@ -30,21 +35,25 @@ class UserDesign(Design):
         return list(self.depends_on)
 
     def describe(self) -> str:
+        if not self.parameters:
+            return "The data came from a user's generator."
         listed = ", ".join(f"{name} = {value}" for name, value in self.parameters.items())
-        return f"The data came from a user's generator{f', with {listed}' if listed else ''}."
+        return f"The data came from a user's generator, with {listed}."
 
     def prepare(self, seed: int) -> Draw:
+        is_null = self.is_null
+
         def draw(rng: np.random.Generator) -> tuple[Sample, Truth]:
-            answer = self._generate(rng)
-            sample, truth = _data_set(answer)
+            sample, truth = self._generate(rng)
             if len(truth.labels) != len(sample.genotypes.snps) or len(sample) != sample.genotypes.shape[0]:
                 raise InputError("generator: the genotypes, the covariates and the truth's labels differ in size")
-            return sample, Truth(np.full_like(truth.labels, NULL), effects=truth.effects) if null else truth
+            if is_null:
+                truth = Truth(np.full_like(truth.labels, NULL), effects=truth.effects)
+            return sample, truth
 
-        null = self.is_null
         return draw
 
-    def _generate(self, rng: np.random.Generator) -> Any:
+    def _generate(self, rng: np.random.Generator) -> tuple[Sample, Truth]:
         raise NotImplementedError
 
 
@@ -55,22 +64,31 @@ class FunctionDesign(UserDesign):
 
     @model_validator(mode="after")
     def _callable(self) -> Self:
-        self.generator.check(1, self.parameters)
+        self.generator.check(1, self.parameters, self.depends_on)
         self.generator.check(1, self.parameters | self.null_parameters)
         return self
 
     def fingerprint(self) -> object:
-        return self.generator.fingerprint()
+        return self.generator.fingerprint(self.depends_on)
 
-    def _generate(self, rng: np.random.Generator) -> Any:
-        return self.generator.load()(rng, **self.parameters)
+    def _generate(self, rng: np.random.Generator) -> tuple[Sample, Truth]:
+        unused = pickle.dumps(rng)
+        sample, truth = _data_set(self.generator.ask("call", [rng], self.parameters, self.timeout))
+        if sample.cohort is None:
+            return sample, truth
+
+        @cache
+        def cohort() -> Sample:
+            """The function that gives it stayed in the generator's process, so the replicate is drawn again."""
+            return self.generator.ask("cohort", [pickle.loads(unused)], self.parameters, self.timeout)
+
+        return replace(sample, cohort=cohort), truth
 
 
 class ProgramDesign(UserDesign):
     """`generator` runs in a folder that holds the parameters as options.json, and writes the data there."""
 
     generator: program.Command
-    timeout: PositiveFloat = 600
 
     @model_validator(mode="after")
     def _no_seed(self) -> Self:
@@ -80,20 +98,25 @@ class ProgramDesign(UserDesign):
     def fingerprint(self) -> object:
         return program.fingerprint(self.generator)
 
-    def _generate(self, rng: np.random.Generator) -> Any:
+    def _generate(self, rng: np.random.Generator) -> tuple[Sample, Truth]:
         with program.scratch_folder(self.parameters, rng) as folder:
             program.run_program(self.generator, folder, self.timeout)
             genotypes, traits = (program.read_output(folder / f"{name}.tsv") for name in ("genotypes", "traits"))
             causal = program.read_output(folder / "causal.tsv", ["snp"])["snp"]
-            covariates = program.read_output(path) if (path := folder / "covariates.tsv").exists() else None
-        return {
-            "genotypes": genotypes,
-            "traits": traits.drop(columns="status", errors="ignore"),
-            "causal": [genotypes.columns.get_loc(name) for name in causal],
-            "covariates": covariates,
-            "status": traits.get("status"),
-            "prevalence": self.parameters.get("prevalence"),
-        }
+            covariates = None
+            if (folder / "covariates.tsv").exists():
+                covariates = program.read_output(folder / "covariates.tsv")
+        unknown = causal[~causal.isin(genotypes.columns)]
+        if len(unknown):
+            raise InputError(f"generator: causal.tsv names {unknown.iloc[0]!r}, which is no column of genotypes.tsv")
+        return _from_arrays(
+            genotypes,
+            traits.drop(columns="status", errors="ignore"),
+            genotypes.columns.get_indexer(causal),
+            covariates,
+            traits.get("status"),
+            self.parameters.get("prevalence"),
+        )
 
 
 def _data_set(answer: Any) -> tuple[Sample, Truth]:
@@ -101,10 +124,12 @@ def _data_set(answer: Any) -> tuple[Sample, Truth]:
         return answer[0], answer[1]
     if not isinstance(answer, Mapping):
         raise InputError("generator: return a dictionary of genotypes, traits and causal; or a Sample and a Truth")
-    try:
-        inspect.signature(_from_arrays).bind(**answer)
-    except TypeError as error:
-        raise InputError(f"generator: its dictionary is {error}".replace("is got", "has")) from error
+    for key in answer:
+        if key not in _REQUIRED + _OPTIONAL:
+            raise InputError(f"generator: its dictionary has {key!r}{suggestion(str(key), _REQUIRED + _OPTIONAL)}")
+    for key in _REQUIRED:
+        if key not in answer:
+            raise InputError(f"generator: its dictionary lacks {key!r}")
     return _from_arrays(**answer)
 
 
@@ -133,8 +158,10 @@ def _from_arrays(
         raise InputError("generator: a trait or a covariate is missing or infinite")
     if status is not None and (np.shape(status) != (n,) or not np.isin(status, (0, 1)).all()):
         raise InputError(f"generator: status must be 0 (control) or 1 (case) for each of the {n} subjects")
-    values, columns = values.reshape(n, -1), columns.reshape(n, columns.size // n)
-    snps, labels = Snps.numbered(p), np.full(p, NULL, np.int8)
+    values = values.reshape(n, -1)
+    columns = columns.reshape(n, columns.size // n)
+    snps = Snps.numbered(p)
+    labels = np.full(p, NULL, np.int8)
     labels[_causal(causal, p)] = SIGNAL
     sample = Sample(
         Genotypes(calls, snps),
@@ -153,7 +180,8 @@ def _calls(genotypes: Any) -> Array:
     calls = np.asarray(genotypes, float)
     if calls.ndim != 2:
         raise InputError(f"generator: genotypes must be (subjects, SNPs), not of shape {calls.shape}")
-    if np.isin(counts := np.nan_to_num(calls, nan=-1), (-1, 0, 1, 2)).all():
+    counts = np.where(np.isnan(calls), -1, calls)
+    if (counts == counts.clip(-1, 2).round()).all():
         return counts.astype(np.int8)
     if not np.isfinite(calls).all():
         raise InputError("generator: genotypes that are not counts of 0, 1 or 2 must have no missing values")
@@ -165,6 +193,7 @@ def _causal(causal: Any, snps: int) -> Array:
     given = np.atleast_1d(causal)
     if given.dtype == bool and given.shape == (snps,):
         return np.flatnonzero(given)
-    if given.dtype.kind not in "iuf" or not np.isin(given, np.arange(snps)).all() or len(np.unique(given)) < given.size:
+    indices = set(given.tolist()) if given.ndim == 1 and given.dtype.kind in "iuf" else set()
+    if len(indices) < given.size or not all(0 <= index < snps and index % 1 == 0 for index in indices):
         raise InputError(f"generator: causal must hold distinct indices from 0 to {snps - 1}, or {snps} booleans")
     return given.astype(int)

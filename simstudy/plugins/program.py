@@ -1,13 +1,11 @@
 """A user's program, run in a scratch folder with a time limit. No shell is involved."""
 
-import errno
 import json
 import os
 import shutil
-import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,7 +16,11 @@ import psutil
 from pydantic import AfterValidator, Field, ValidationInfo
 
 from simstudy.cache import checksum
+from simstudy.plugins.faults import describe_exit, describe_timeout
+from simstudy.plugins.scripts import SUFFIXES, scripts_of
 from simstudy.settings import FitError, locate
+
+TIME_LIMIT = 600.0  # seconds for one call, by default
 
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
@@ -30,7 +32,7 @@ def _located(words: Sequence[str | Path], info: ValidationInfo) -> tuple[str | P
     if not shutil.which(command[0]):
         raise ValueError(f"{words[0]} is not a program that can be run here")
     for word in command[1:]:
-        if isinstance(word, str) and word.lower().endswith((".r", ".py", ".sh", ".jl", ".m")):
+        if isinstance(word, str) and word.lower().endswith(SUFFIXES):
             raise ValueError(f"no such file: {word}")
     return command
 
@@ -39,8 +41,9 @@ Command = Annotated[tuple[str | Path, ...], Field(min_length=1), AfterValidator(
 
 
 def fingerprint(command: Sequence[str | Path]) -> list[str]:
-    """The checksums of the files that a command names."""
-    return [checksum(word) for word in command if isinstance(word, Path)]
+    """The checksums of the files that a command names, and of the scripts that they may load."""
+    named = [word for word in command if isinstance(word, Path)]
+    return [f"{path.name} {checksum(path)}" for path in [*named, *scripts_of(command)]]
 
 
 def check_options(options: Mapping[str, Any]) -> None:
@@ -65,18 +68,21 @@ def run_program(command: Sequence[str | Path], folder: Path, timeout: float) -> 
         try:
             status = process.wait(timeout)
         except psutil.TimeoutExpired:
-            raise FitError(f"no answer within {timeout:g} s") from None
+            raise FitError(describe_timeout(timeout)) from None
         finally:
             with suppress(psutil.NoSuchProcess):
-                for running in [*process.children(recursive=True), process]:
-                    with suppress(psutil.NoSuchProcess):
-                        running.kill()
+                kill_all([*process.children(recursive=True), process])
                 process.wait()
-        if -status in (signal.SIGINT, signal.SIGTERM):  # by the user or a scheduler, so no failure of the method
-            raise InterruptedError(errno.EINTR, f"{command[0]} was told to stop")
         if status:
+            ending = describe_exit(str(command[0]), int(status))
             log.seek(max(0, log.seek(0, os.SEEK_END) - 300))
-            raise FitError(f"exit status {int(status)}: {log.read().decode(errors='replace')}")
+            raise FitError(f"{ending}: {log.read().decode(errors='replace')}")
+
+
+def kill_all(processes: Iterable[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
 
 
 def read_output(path: Path, required: Sequence[str] = ()) -> pd.DataFrame:

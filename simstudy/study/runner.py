@@ -1,6 +1,7 @@
 """Cut the missing replicates into tasks, and run them on this machine or through a launcher."""
 
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -14,6 +15,8 @@ import numpy as np
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
+from simstudy.plugins.function import default_timeout
+from simstudy.plugins.program import TIME_LIMIT
 from simstudy.store.blocks import Shelf
 from simstudy.study.replicate import Task, compute
 from simstudy.study.series import Series
@@ -58,7 +61,9 @@ def missing_tasks(out: Path, many: Sequence[Series]) -> list[Task]:
 def cut(tasks: Sequence[Task], parts: int) -> list[Task]:
     """The same work in tasks that keep `parts` workers busy."""
     total = sum(map(len, tasks))
-    size = max(1, min(total // (2 * parts), _FEWEST), min(total // (_TASKS_PER_WORKER * parts), _MOST))
+    smallest = min(total // (2 * parts), _FEWEST)  # each worker gets two tasks even of a small study
+    even = min(total // (_TASKS_PER_WORKER * parts), _MOST)
+    size = max(1, smallest, even)
     return [
         replace(task, start=first, stop=min(first + size, task.stop))
         for task in tasks
@@ -74,14 +79,32 @@ def run_here(tasks: Sequence[Task], workers: int | None, quiet: bool = True) -> 
     console = Console(stderr=True)
     columns: tuple[Any, ...] = (*Progress.get_default_columns(), "left", MofNCompleteColumn(), TimeElapsedColumn())
     hidden = quiet or not console.is_terminal
+    origin = os.getpid(), list(sys.path), Path.cwd()
     with (
         Progress(*columns, console=console, transient=True, disable=hidden, speed_estimate_period=3600) as progress,
-        joblib.parallel_config("loky", inner_max_num_threads=1, initializer=exit_with, initargs=(os.getpid(),)),
+        joblib.parallel_config("loky", inner_max_num_threads=1, initializer=_start_worker, initargs=origin),
     ):
         bar = progress.add_task("Replicates", total=sum(map(len, tasks)))
         parallel = joblib.Parallel(min(workers, len(tasks)), return_as="generator_unordered", batch_size=1)
-        for done in parallel(joblib.delayed(compute)(task, bool(index % 2)) for index, task in enumerate(tasks)):
+        calls = (joblib.delayed(_compute)(task, backwards=index % 2 == 1) for index, task in enumerate(tasks))
+        for done in parallel(calls):
             progress.advance(bar, done)
+
+
+def _start_worker(parent: int, search_path: list[str], folder: Path) -> None:
+    """A worker must find the modules that its parent finds. joblib reuses one only while these arguments hold."""
+    exit_with(parent)
+    sys.path[:] = search_path
+    os.chdir(folder)
+
+
+def _compute(task: Task, backwards: bool) -> int:
+    """In a study, users' functions have a time limit by default."""
+    before = default_timeout.set(TIME_LIMIT)
+    try:
+        return compute(task, backwards)
+    finally:
+        default_timeout.reset(before)
 
 
 def fill_store(

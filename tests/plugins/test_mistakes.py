@@ -56,7 +56,7 @@ def test_a_mask_of_causal_snps_and_missing_calls(study):
         ('{"traits": np.ones((50, 2, 3))}', "for visits or networks"),
         ('{"genotypes": x[:, 0]}', "subjects, SNPs"),
         ('{"genotypes": np.where(np.eye(50, 4), np.nan, x / 3)}', "no missing values"),
-        ('{"covariate": y}', "unexpected keyword argument 'covariate'"),
+        ('{"covariate": y}', "has 'covariate'; did you mean covariates"),
     ],
 )
 def test_a_bad_data_set_is_refused(study, change, message):

@@ -35,7 +35,7 @@ def test_editing_a_function_recomputes_only_its_results(examples):
     overrides = {"effect.size": 0.2, "adjusted": False}
     first = run(examples, "my_method.yaml", **overrides)
     assert estimate(first, "mine", "auc").estimate > 0.9
-    source.write_text(source.read_text() + "\n\n# A comment.\ndef unused():\n    return 1\n")
+    source.write_text(source.read_text() + "\n\n# A comment.\n")
     assert run(examples, "my_method.yaml", **overrides).computed == 0
     source.write_text(source.read_text().replace("return np.sum", "return -np.sum"))
     second = run(examples, "my_method.yaml", **overrides)
