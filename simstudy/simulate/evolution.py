@@ -11,7 +11,8 @@ from pydantic import Field, model_validator
 from simstudy.data import Array
 from simstudy.io.genetic_map import CENTIMORGANS_PER_BASE
 from simstudy.settings import InputError, Probability, Settings, Share
-from simstudy.simulate.founders import Founders
+from simstudy.simulate.founders import Founders, FounderSettings
+from simstudy.source import code_key
 
 # Sim et al. (2013) ran 500 generations, which cost their 993 founders about 6% of their heterozygosity.
 MOST_GENERATIONS = 500
@@ -37,6 +38,24 @@ class EvolutionSettings(Settings):
         if self.steer and self.engine == "resample":
             raise ValueError("steer needs an engine that evolves, which resample does not")
         return self
+
+    def fingerprint(self) -> str | None:
+        """simuPOP's worker is run and not imported, so no other key covers its code."""
+        return code_key("simstudy.simulate.engines.simupop_worker") if self.engine == "simupop" else None
+
+    def idle_keys(self, founders: FounderSettings) -> dict[str, str]:
+        idle = {}
+        if self.engine != "simupop":
+            idle["evolution.python"] = "evolution.engine=simupop"
+        if self.generations == 1:
+            idle["evolution.growth"] = "evolution.generations above 1"
+        unlabelled = founders.path is None and founders.labels is None  # the bundled panel has no labels
+        if unlabelled or len(founders.populations or ()) == 1:
+            idle["evolution.migration"] = "founders from several populations"
+        if self.engine == "resample":
+            keys = [f"evolution.{key}" for key in ("generations", "growth", "recombination", "mutation", "migration")]
+            idle |= dict.fromkeys([*keys, "founders.map"], "an evolution.engine other than resample")
+        return idle
 
     def __hash__(self) -> int:
         return hash(self.model_copy(update={"steer": None}).model_dump_json())

@@ -1,5 +1,7 @@
 """Haplotypes as bits: (2n, words) uint64. Person i has rows 2i and 2i + 1; SNP j is bit j % 64 of word j // 64."""
 
+import math
+
 import numpy as np
 
 from simstudy.data import Array
@@ -10,8 +12,9 @@ TILE = 512  # people whose words stay in the processor's cache while their SNPs 
 
 def pack(alleles: Array) -> Array:
     """(h, p) zeros and ones as (h, words) bits."""
-    packed = np.zeros((len(alleles), 8 * -(-alleles.shape[1] // 64)), np.uint8)
-    packed[:, : -(-alleles.shape[1] // 8)] = np.packbits(alleles, axis=1, bitorder="little")
+    octets = np.packbits(alleles, axis=1, bitorder="little")
+    packed = np.zeros((len(alleles), 8 * math.ceil(octets.shape[1] / 8)), np.uint8)
+    packed[:, : octets.shape[1]] = octets
     return packed.view(np.uint64)
 
 
@@ -21,7 +24,9 @@ def unpack(haplotypes: Array, people: Array, bits: Array) -> Array:
         raise IndexError(f"rows must lie between 0 and {len(haplotypes) // 2 - 1}")
     counts = np.empty((len(bits), len(people)), np.int8)
     words = np.empty((2, TILE), np.uint64)
-    _unpack(haplotypes, people.astype(np.int64, casting="same_kind"), bits.astype(np.int64), words, counts)
+    locked = haplotypes.view()
+    locked.flags.writeable = False  # as in a population, so that numba compiles for one type alone
+    _unpack(locked, people.astype(np.int64, casting="same_kind"), bits.astype(np.int64), words, counts)
     return counts.T
 
 

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-import joblib
 import numpy as np
 
-from simstudy.cache import cache_folder
+from simstudy.cache import digest
 from simstudy.data import Array, Snps
 from simstudy.io.memory import require_memory
 from simstudy.settings import InputError
@@ -15,11 +14,12 @@ from simstudy.simulate.engines import wright_fisher
 from simstudy.simulate.evolution import EvolutionSettings, plan_region, subpopulation_sizes
 from simstudy.simulate.founders import Founders, FounderSettings, input_checksums, read_founders
 from simstudy.simulate.packed import pack, unpack
+from simstudy.simulate.population_cache import cached
+from simstudy.simulate.read_only import read_only
 from simstudy.simulate.realism import Generation, compare
 from simstudy.source import code_key
 
-CACHE_LIMIT = "4G"  # beyond this, the populations used longest ago are deleted
-_CODE = code_key(__name__, "simstudy.simulate.engines.simupop_worker")
+_CODE = code_key(__name__)
 _loaded: dict[str, "Population"] = {}  # the last two populations that this process asked for
 
 
@@ -51,28 +51,31 @@ class Population:
         people = np.arange(len(self)) if rows is None else np.asarray(rows)
         return unpack(self.haplotypes, people, self.bits if columns is None else self.bits[columns])
 
+    def describe(self, evolution: EvolutionSettings) -> str:
+        """Its origin and regions, for a methods section."""
+        if evolution.engine == "resample":
+            origin = f"Genotypes were resampled from {self.source} to a population of {len(self):,}."
+        else:
+            engine = " in simuPOP" if evolution.engine == "simupop" else ""
+            origin = (
+                f"Genotypes were evolved{engine} from {self.source} over {self.generations} Wright-Fisher "
+                f"generations, to a population of {len(self):,} [@peng2010]."
+            )
+        return (
+            f"{origin} Of the {len(self.snps):,} SNPs that passed the MAF filter, {(self.region > 0).sum():,} form a "
+            "null region that is independent of the causal one."
+        )
+
 
 def load_population(founders: FounderSettings, evolution: EvolutionSettings, seed: int) -> Population:
     """The population of a seed, evolved only if these settings, input files and code have not given it before."""
-    key = joblib.hash(repr((founders, evolution, seed, input_checksums(founders), _CODE, np.__version__)))
+    key = digest([repr((founders, evolution, seed)), input_checksums(founders), _CODE, evolution.fingerprint()])
     if key not in _loaded:
-        folder = cache_folder() / "populations"
-        try:
-            memory = joblib.Memory(folder, verbose=0)
-            stored = memory.cache(_evolve_for_key, ignore=["founders", "evolution", "seed"])
-        except OSError as error:
-            raise InputError(
-                f"{folder}: {error.strerror}; set SIMSTUDY_CACHE to a folder that you can write"
-            ) from error
         if len(_loaded) > 1:
             del _loaded[next(iter(_loaded))]
-        memory.reduce_size(bytes_limit=CACHE_LIMIT)
-        _loaded[key] = stored(key, founders, evolution, seed)
+        population = cached(key, lambda: evolve_population(founders, evolution, np.random.default_rng(seed)))
+        _loaded[key] = read_only(population)
     return _loaded[key]
-
-
-def _evolve_for_key(key: str, founders: FounderSettings, evolution: EvolutionSettings, seed: int) -> Population:
-    return evolve_population(founders, evolution, np.random.default_rng(seed))
 
 
 def evolve_population(founders: FounderSettings, evolution: EvolutionSettings, rng: np.random.Generator) -> Population:
@@ -105,7 +108,7 @@ def evolve_population(founders: FounderSettings, evolution: EvolutionSettings, r
         )
     old = panel.snps
     letters = np.where(flip, [old.other_allele, old.effect_allele], [old.effect_allele, old.other_allele])
-    return Population(
+    population = Population(
         snps=Snps(old.name, old.chromosome, old.position, *letters)[kept],
         region=region[kept],
         frequency=maf[kept],
@@ -119,6 +122,7 @@ def evolve_population(founders: FounderSettings, evolution: EvolutionSettings, r
         haplotypes=after.haplotypes,
         bits=bits[kept],
     )
+    return read_only(population)
 
 
 def _cut_regions(snps: int, null_share: float) -> list[slice]:

@@ -3,6 +3,7 @@
 Frequencies use everybody. LD and components use a bounded number of people and SNPs, so their cost does not grow.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -91,7 +92,7 @@ def _pair_ld(founders: Generation, evolved: Generation, snps: Snps, region: Arra
     windows = [
         window
         for start, stop in pairwise([0, *breaks, len(snps)])
-        for window in np.array_split(np.arange(start, stop), -(-(stop - start) // LD_WINDOW_SNPS))
+        for window in np.array_split(np.arange(start, stop), math.ceil((stop - start) / LD_WINDOW_SNPS))
     ]
     tables = []
     for index in _spread(len(windows), LD_WINDOWS):

@@ -7,8 +7,10 @@ import pandas as pd
 import pytest
 from pydantic import ValidationError
 
+from simstudy import source
 from simstudy.settings import InputError
 from simstudy.simulate import population as module
+from simstudy.simulate import population_cache
 from simstudy.simulate.evolution import EvolutionSettings, plan_region
 from simstudy.simulate.founders import BUNDLED, FounderSettings, read_founders
 from simstudy.simulate.population import evolve_population, load_population
@@ -234,13 +236,66 @@ def test_the_cache_follows_settings_seed_input_and_code(evolutions, tmp_path, mo
     assert len(evolutions) == 5
 
 
-def test_a_damaged_cache_is_rebuilt(evolutions, tmp_path):
+DAMAGE = {
+    "truncated": lambda content: content[:5000],
+    "empty": lambda content: b"",
+    "zeroed": lambda content: content[:-20_000] + bytes(8000) + content[-12_000:],
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_cache_is_rebuilt_once(evolutions, tmp_path, capfd, damage):
     first = load_population(FounderSettings(), SMALL, 1)
-    (stored,) = tmp_path.rglob("output.pkl")
-    stored.write_bytes(stored.read_bytes()[:5000])
-    module._loaded.clear()
-    np.testing.assert_array_equal(load_population(FounderSettings(), SMALL, 1).genotypes(), first.genotypes())
+    (stored,) = tmp_path.rglob("*.pickle")
+    stored.write_bytes(DAMAGE[damage](stored.read_bytes()))
+    for _ in range(2):
+        module._loaded.clear()
+        np.testing.assert_array_equal(load_population(FounderSettings(), SMALL, 1).genotypes(), first.genotypes())
     assert len(evolutions) == 2
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_full_cache_loses_the_population_used_longest_ago(evolutions, tmp_path, monkeypatch):
+    def load(seed):
+        module._loaded.clear()
+        load_population(FounderSettings(), SMALL, seed)
+
+    load(1)
+    (stored,) = tmp_path.rglob("*.pickle")
+    monkeypatch.setattr(population_cache, "CACHE_BYTES", 1.5 * stored.stat().st_size)
+    for seed in (2, 1, 3, 1):
+        load(seed)
+    assert len(evolutions) == 3
+    load(2)
+    assert len(evolutions) == 4
+
+
+@pytest.mark.parametrize(
+    ("file", "engines"),
+    [
+        ("simulate/engines/steering.py", {"numba", "simupop"}),
+        ("simulate/founders.py", {"numba", "simupop"}),
+        ("simulate/engines/simupop_worker.py", {"simupop"}),
+        ("simulate/traits/rois.py", set()),
+        ("simulate/designs/imaging.py", set()),
+    ],
+)
+def test_the_key_of_a_population_covers_the_code_that_evolves_it(file, engines, monkeypatch):
+    def keys():
+        source.code_key.cache_clear()
+        return {
+            engine: (source.code_key(module.__name__), EvolutionSettings(engine=engine).fingerprint())
+            for engine in ("numba", "simupop")
+        }
+
+    before, outline = keys(), source._outline
+    assert before["numba"][0] == module._CODE
+    with monkeypatch.context() as patch:
+        edited = source.PACKAGE / file
+        patch.setattr(source, "_outline", lambda path: ("edited", []) if path == edited else outline(path))
+        after = keys()
+    source.code_key.cache_clear()
+    assert {engine for engine in before if before[engine] != after[engine]} == engines
 
 
 def test_processes_share_a_cache(evolutions):

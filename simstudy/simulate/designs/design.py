@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from simstudy.data import Sample, Truth
+from simstudy.data import Array, Sample, Truth
 from simstudy.settings import Settings
 
 Draw = Callable[[np.random.Generator], tuple[Sample, Truth]]
@@ -45,6 +45,10 @@ class Design(Settings):
 
     def population(self, seed: int) -> dict[str, object]:
         """For a design that has founders: the population's `text`, `achieved` figures and `realism` curves."""
+        return {}
+
+    def extras(self, sample: Sample) -> dict[str, Array]:
+        """Further arrays for the archive of traits that `simulate` writes, such as each network's graph."""
         return {}
 
     def idle_keys(self) -> dict[str, str]:

@@ -1,32 +1,30 @@
 """The default design, after Sim et al. (2013): evolved genotypes, brain traits and a disease."""
 
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 from pydantic import model_validator
 
-from simstudy.data import Genes, Sample, Truth
-from simstudy.io.genes import read_genes, window_genes
+from simstudy.data import Array, Genes, Sample, Truth
 from simstudy.settings import InputError
-from simstudy.simulate.designs import imaging_text
 from simstudy.simulate.designs.design import Design, Draw
-from simstudy.simulate.designs.imaging_replicate import CAUSAL_REGION, SPURIOUS_REGION, Replicates
 from simstudy.simulate.effects.causal_snps import Candidates
+from simstudy.simulate.effects.pathways import Pathway, affected_rois, pathway_candidates
+from simstudy.simulate.effects.settings import EffectSettings
+from simstudy.simulate.effects.truth import truth_of
 from simstudy.simulate.evolution import EvolutionSettings
 from simstudy.simulate.founders import FounderSettings
-from simstudy.simulate.imaging_settings import (
-    DiseaseSettings,
-    EffectSettings,
-    GeneSettings,
-    SampleSettings,
-    TraitSettings,
-)
-from simstudy.simulate.observe.disease import assumed_prevalence
+from simstudy.simulate.observe.covariates import Covariates, describe_ancestry_shift, describe_covariates, idle_effects
+from simstudy.simulate.observe.disease import DiseaseSettings, assumed_prevalence, draw_stages, status_of
+from simstudy.simulate.observe.genotyping import GeneSettings, Genotyping
+from simstudy.simulate.observe.recruitment import SampleSettings
 from simstudy.simulate.population import Population, evolve_population, load_population
-from simstudy.simulate.traits.rois import Rois, load_rois
-from simstudy.simulate.traits.voxels import Voxels
+from simstudy.simulate.traits.anatomy import Anatomy
+from simstudy.simulate.traits.brain import NOISE_WORDS, Brains
+from simstudy.simulate.traits.catalogue import TraitSettings
 
 _MOST_VALUES = 2**28  # trait values in one sample: 2 GB
 
@@ -47,89 +45,109 @@ class Imaging(Design):
     def _consistent(self) -> Self:
         if self.disease.status and not self.traits.reference:
             raise ValueError("disease.status names a column of traits.reference, which is not set")
-        if self.sample.intermediate.startswith("against") and not self.disease.intermediate:
-            raise ValueError(f"sample.intermediate={self.sample.intermediate} needs disease.intermediate above 0")
-        if self.sample.ancestry == "components" and self.sample.components > self.sample.n // 2:
-            raise ValueError("sample.components must be at most half of sample.n")
-        self._check_supply()
+        self.sample.check(self.disease, self.evolution.size)
         return self
 
-    def _check_supply(self) -> None:
-        """Refuse quotas that a replicate's population could fail to fill: dropping those would bias the rest."""
-        sample, size, stages = self.sample, self.evolution.size, self.disease
-        left_out = {
-            "excluded": stages.intermediate,
-            "against_controls": stages.prevalence,
-            "against_cases": 1 - stages.prevalence - stages.intermediate,
-        }
-        eligible = 1 - left_out.get(sample.intermediate, 0)
-        wanted = {"subjects": (sample.n, eligible)}
-        if sample.design == "case_control":
-            cases, share = sample.cases or sample.n // 2, assumed_prevalence(stages, sample.intermediate)
-            wanted = {"cases": (cases, eligible * share), "controls": (sample.n - cases, eligible * (1 - share))}
-        for name, (count, chance) in wanted.items():
-            if count > size * chance - 4 * np.sqrt(size * chance * (1 - chance)):
-                raise ValueError(
-                    f"sample.n: {count} {name} were asked for, but a population of {size} holds about "
-                    f"{size * chance:.0f}, and fewer in some replicates; raise evolution.size"
-                )
-
     def prepare(self, seed: int) -> Draw:
-        model = self._brain(seed)
-        if not self.evolve_each_replicate:
-            return self._replicates(load_population(self.founders, self.evolution, seed), model)
-
-        def draw(rng: np.random.Generator) -> tuple[Sample, Truth]:
-            population = evolve_population(self.founders, self.evolution, rng)
-            sample, truth = self._replicates(population, model)(rng)
-            return sample, replace(truth, achieved={**truth.achieved, **population.achieved})
-
-        return draw
-
-    def _brain(self, seed: int) -> Rois | Voxels:
-        kind, rng = self.traits.kind, np.random.default_rng([seed, 1])
-        model = Voxels(self.traits) if kind == "voxels" else load_rois(self.traits, self.disease.status, rng)
-        q = len(model.names)
-        if kind == "networks" and q < 2:
-            raise InputError("traits.rois: a network needs at least 2 ROIs")
-        values = self.sample.n * q * {"visits": len(self.traits.visits.times), "networks": q}.get(kind, 1)
+        anatomy = self.traits.model.anatomy(self.traits, self.disease.status, np.random.default_rng([seed, 1]))
+        values = self.sample.n * self.traits.model.values_per_subject(anatomy)
         if values > _MOST_VALUES:
             raise InputError(
                 f"sample.n: a sample would hold {values:,} trait values, and the limit is {_MOST_VALUES:,}"
             )
-        return model
+        if not self.evolve_each_replicate:
+            return self._prepare_in(load_population(self.founders, self.evolution, seed), anatomy)
 
-    def _replicates(self, population: Population, model: Rois | Voxels) -> Replicates:
+        def draw(rng: np.random.Generator) -> tuple[Sample, Truth]:
+            population = evolve_population(self.founders, self.evolution, rng)
+            sample, truth = self._prepare_in(population, anatomy)(rng)
+            return sample, replace(truth, achieved={**truth.achieved, **population.achieved})
+
+        return draw
+
+    def _prepare_in(self, population: Population, anatomy: Anatomy) -> Draw:
         if self.traits.ancestry_shift and len(population.subpopulation_names) < 2:
             raise InputError("traits.ancestry_shift: the founders come from one population")
-        candidates = [Candidates(population, CAUSAL_REGION, self.effect.snps, self.effect)]
-        if self.effect.spurious:
-            candidates.append(Candidates(population, SPURIOUS_REGION, self.effect.spurious, self.effect))
-        genes = self._genes(population)
-        return Replicates(population, genes, model, candidates, self.traits, self.effect, self.disease, self.sample)
+        candidates = pathway_candidates(population, self.effect)
+        return partial(self._draw, population, self.genes.of(population), anatomy, candidates)
 
-    def _genes(self, population: Population) -> Genes:
-        if self.genes.path:
-            return read_genes(self.genes.path, population.snps)
-        return window_genes(population.snps, self.genes.size, population.region)
+    def _draw(
+        self,
+        population: Population,
+        genes: Genes,
+        anatomy: Anatomy,
+        candidates: list[Candidates],
+        rng: np.random.Generator,
+    ) -> tuple[Sample, Truth]:
+        # A stream for each stage keeps scenarios that differ in one setting alike in the rest.
+        for_snps, for_rois, for_people, for_traits, for_cohort = rng.spawn(5)
+        model, effect = self.traits.model, self.effect
+        rois = affected_rois(anatomy.roi_names, self.traits.affected, len(candidates), for_rois)
+        pathways = [
+            Pathway(snps.draw(for_snps), anatomy.signal_traits(affected))
+            for snps, affected in zip(candidates, rois, strict=True)
+        ]
+        causal = pathways[0].snps
+        genotyping = Genotyping(population, genes, [] if effect.typed else causal.snps)
+        covariates = Covariates(population, anatomy, self.traits, for_people)
+        on_level = model.acts_on_level(effect)
+        brains = Brains(anatomy, covariates, pathways, effect, for_people, noise=self.traits.noise, on_level=on_level)
+
+        slope = self.disease.slope(brains.disease_mean, brains.disease_weights, anatomy.classes)
+        stage = draw_stages(slope * brains.disease_mean + effect.direct * causal.counts[0], self.disease, for_people)
+        status = status_of(stage, self.sample.intermediate)
+        prevalence = assumed_prevalence(self.disease, self.sample.intermediate)
+        screened, rows = self.sample.recruit(status, for_people)
+
+        def observe(people: Array, values: Array, rng: np.random.Generator) -> Sample:
+            observed, names = covariates.observed(people, self.sample, rng)
+            genotypes, traits = genotyping.genotypes(people), model.traits(values, anatomy)
+            return Sample(genotypes, traits, observed, names, status[people], prevalence, genotyping.genes)
+
+        values, achieved = model.measure(brains, rows, self.sample.weights(status[rows], prevalence), for_traits)
+        sample = observe(rows, values, for_traits)
+
+        @cache
+        def cohort() -> Sample:
+            rest = np.setdiff1d(screened, rows)
+            if not len(rest):
+                return sample
+            more, _ = model.measure(brains, rest, np.ones(len(rest)), for_cohort)
+            return observe(np.concatenate([rows, rest]), np.concatenate([values, more]), for_cohort)
+
+        achieved |= self.disease.achieved(stage)
+        achieved["causal_maf"] = float(population.frequency[causal.snps].mean())
+        truth = truth_of(pathways, effect, genotyping, anatomy, model.slopes(brains))
+        return replace(sample, cohort=cohort), replace(truth, achieved=achieved)
 
     def twin(self) -> Self:
-        effect = self.effect
-        # Which SNPs would have been causal matters only if they act on disease, are left out or give an estimand.
-        kept = ("snps", "maf", "maf_tolerance", "typed", "direct")
-        return self.model_copy(update={"effect": EffectSettings(size=0, **{key: getattr(effect, key) for key in kept})})
+        return self.model_copy(update={"effect": self.effect.twin()})
 
     @property
     def is_null(self) -> bool:
         return self.effect.size == 0
 
+    def fingerprint(self) -> object:
+        return [self.traits.fingerprint(), self.evolution.fingerprint()]
+
     def describe(self) -> str:
-        return imaging_text.describe(self.traits, self.effect, self.disease, self.sample, self.genes)
+        model = self.traits.model
+        sentences = [
+            f"{model.describe(self.traits)}; their noise was {NOISE_WORDS[self.traits.noise]}.",
+            self.effect.describe(),
+            model.describe_effect(self.effect),
+            self.effect.describe_spurious(),
+            describe_ancestry_shift(self.traits),
+            self.disease.describe(self.sample.intermediate),
+            self.effect.describe_direct(),
+            self.sample.describe(),
+            describe_covariates(self.traits, self.sample),
+            self.genes.describe(),
+        ]
+        return " ".join(filter(None, sentences))
 
     def files(self) -> list[Path]:
-        traits = self.traits
-        named = [self.genes.path, traits.reference, traits.covariance, traits.covariates, traits.voxels.atlas]
-        return [*self.founders.files(), *filter(None, named)]
+        return [*self.founders.files(), *self.genes.files(), *self.traits.files()]
 
     def requested(self) -> dict[str, float]:
         asked = {"prevalence": self.disease.prevalence, "intermediate": self.disease.intermediate}
@@ -137,5 +155,23 @@ class Imaging(Design):
 
     def population(self, seed: int) -> dict[str, object]:
         population = load_population(self.founders, self.evolution, seed)
-        text = imaging_text.describe_genotypes(population, self.evolution, self.evolve_each_replicate)
+        text = population.describe(self.evolution)
+        if self.evolve_each_replicate:
+            text += " Each replicate has a population of its own; these counts are an example."
+        else:
+            text += " Results are conditional on this one population."
         return {"text": text, "achieved": population.achieved, "realism": population.realism}
+
+    def extras(self, sample: Sample) -> dict[str, Array]:
+        return self.traits.model.extras(sample.traits)
+
+    def idle_keys(self) -> dict[str, str]:
+        return {
+            **self.evolution.idle_keys(self.founders),
+            **self.genes.idle_keys(),
+            **self.traits.idle_keys(self.effect, self.disease),
+            **idle_effects(self.traits),
+            **self.effect.idle_keys(),
+            **self.disease.idle_keys(),
+            **self.sample.idle_keys(self.disease),
+        }

@@ -8,28 +8,29 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 from simstudy.data import NULL, SIGNAL, Array, Exhibit, Genotypes, Sample, Snps, Traits, Truth
 from simstudy.settings import Settings
 from simstudy.simulate.designs.design import Design, Draw
+from simstudy.simulate.read_only import read_only
 
 Count = Annotated[int, Field(ge=1, le=100_000)]
 WEIGHT_RANGE = (0.5, 2.0)
 MAX_CELLS = 2**28
 
 
-class Subjects(Settings):
+class LatentSample(Settings):
     n: Annotated[int, Field(ge=10)] = 100
 
 
-class Effect(Settings):
+class LatentEffect(Settings):
     size: Annotated[float, Field(ge=0, le=1)] = 1.0  # the correlation of the SNPs' latent variable with the traits'
     snps: Count = 30  # non-zero weights in u
 
 
-class Latent(Settings):
+class LatentVariable(Settings):
     snps: Count = 100
     sd: PositiveFloat = 0.1  # of h
     noise: PositiveFloat = 0.1  # the SD of the noise, in SNPs and traits alike
 
 
-class Series(Settings):
+class LatentTraits(Settings):
     rois: Count = 50
     affected: Count = 20  # non-zero weights in each v_t
     visits: Annotated[int, Field(ge=1, le=1000)] = 4
@@ -42,10 +43,10 @@ class LatentDesign(Design):
     In the null twin each side keeps a latent variable of its own, and so its covariance.
     """
 
-    sample: Subjects = Subjects()
-    effect: Effect = Effect()
-    latent: Latent = Latent()
-    traits: Series = Series()
+    sample: LatentSample = LatentSample()
+    effect: LatentEffect = LatentEffect()
+    latent: LatentVariable = LatentVariable()
+    traits: LatentTraits = LatentTraits()
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
@@ -63,6 +64,9 @@ class LatentDesign(Design):
 
     def twin(self) -> Self:
         return self.model_copy(update={"effect": self.effect.model_copy(update={"size": 0.0})})
+
+    def idle_keys(self) -> dict[str, str]:
+        return {"traits.drift": "traits.visits above 1"} if self.traits.visits == 1 else {}
 
     def describe(self) -> str:
         return (
@@ -85,8 +89,9 @@ class LatentDesign(Design):
         x = np.outer(h, u) + rng.normal(0, self.latent.noise, (n, p))
         y = shared[:, None, None] * v + rng.normal(0, self.latent.noise, (n, visits, q))
 
-        snps = Snps.numbered(p)
-        traits = Traits(y, [f"roi{j + 1}" for j in range(q)], "visits", np.arange(visits, dtype=float))
+        snps = read_only(Snps.numbered(p))
+        names = read_only([f"roi{j + 1}" for j in range(q)])
+        traits = Traits(y, names, "visits", read_only(np.arange(visits, dtype=float)))
         sample = Sample(Genotypes(x, snps), traits, np.empty((n, 0)))
         correlations = np.corrcoef(x @ u, np.einsum("itj,tj->ti", y, v))[0, 1:]
         achieved = {"true_weights_correlation": float(correlations.mean())}

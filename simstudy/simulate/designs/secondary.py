@@ -1,7 +1,6 @@
 """Kim and Pan's (2015) design: one SNP, one trait and five covariates in a case-control sample."""
 
 from dataclasses import replace
-from functools import partial
 from itertools import count
 from typing import Annotated, Literal, NamedTuple, Self
 
@@ -13,6 +12,7 @@ from simstudy.data import NULL, SIGNAL, Genotypes, Sample, Snps, Traits, Truth
 from simstudy.settings import InputError, Probability, Settings
 from simstudy.simulate.designs.design import Design, Draw
 from simstudy.simulate.observe.sampling import People, fill_quotas
+from simstudy.simulate.read_only import read_only
 
 
 class Setup(NamedTuple):
@@ -77,10 +77,8 @@ class Secondary(Design):
         """The population's prevalence, given the disease model's intercept."""
         setup = SETUPS[self.setup]
         z, weights = roots_hermitenorm(24)
-        values, shares = (
-            z * np.hypot(setup.residual_sd, np.linalg.norm(SDS * EFFECTS[BINARY:])),
-            weights / weights.sum(),
-        )
+        values = z * np.hypot(setup.residual_sd, np.linalg.norm(SDS * EFFECTS[BINARY:]))
+        shares = weights / weights.sum()
         for mean, effect in zip(MEANS[:BINARY], EFFECTS[:BINARY], strict=True):
             values = np.add.outer(effect * (np.arange(2) - mean), values).ravel()
             shares = np.outer([1 - mean, mean], shares).ravel()
@@ -107,16 +105,16 @@ class Secondary(Design):
                 f"{needed:.3g} people, and the limit is {MAX_COHORT:,}"
             )
         batch = int(needed * (1 + 2 / min(cases, controls) ** 0.5))  # one batch is nearly always enough
-        snps = replace(Snps.numbered(1), name=np.array([SETUPS[self.setup].snp]))
+        snps = read_only(replace(Snps.numbered(1), name=np.array([SETUPS[self.setup].snp])))
         affected = self.phi != 0
-        truth = partial(
-            Truth,
+        truth = Truth(
             labels=np.array([SIGNAL if affected else NULL], np.int8),
             signals=[np.array([0])] if affected else (),
             traits=np.array([affected]),
             effects=np.array([self.slope]),
             causal=snps if affected else None,
         )
+        truth = read_only(truth)
 
         def draw(rng: np.random.Generator) -> tuple[Sample, Truth]:
             people, rows = fill_quotas((self._people(batch, intercept, rng) for _ in count()), cases, controls)
@@ -124,7 +122,8 @@ class Secondary(Design):
             genotypes = Genotypes(people["snp"][:, None], snps)
             traits = Traits(people["trait"][:, None], ("hippocampus",))
             cohort = Sample(genotypes, traits, people["covariates"], COVARIATES, people["status"], prevalence)
-            return replace(cohort.take(rows), cohort=lambda: cohort), truth(achieved={"prevalence": prevalence})
+            sample = replace(cohort.take(rows), cohort=lambda: cohort)
+            return sample, replace(truth, achieved={"prevalence": prevalence}, exhibits={})
 
         return draw
 
@@ -145,12 +144,17 @@ class Secondary(Design):
     def requested(self) -> dict[str, float]:
         return {"prevalence": self.prevalence}
 
+    def idle_keys(self) -> dict[str, str]:
+        if self.prevalence in SETUPS[self.setup].intercepts:
+            return {}
+        return {"calibrated": "prevalence=0.23 or prevalence=0.1"}
+
     def describe(self) -> str:
         setup, intercept = SETUPS[self.setup], self.intercept()
         cases, controls = self.sample.counts
         return (
             f"Data followed set-up {self.setup} of [@kim2015]. A SNP with minor allele frequency {setup.maf} changed a "
-            f"normal trait by {self.slope + 0:g} per allele, beside five independent covariates and a residual SD of "
+            f"normal trait by {self.slope or 0:g} per allele, beside five independent covariates and a residual SD of "
             f"{setup.residual_sd:g}. Disease followed a logistic model with intercept {intercept:.2f} and log odds of "
             f"{setup.snp_on_disease} per allele and {setup.trait_on_disease} per unit of the trait, which gave a "
             f"prevalence of {self.risk(intercept):.3g}. People were drawn until there were {cases} cases and "

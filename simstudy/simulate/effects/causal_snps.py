@@ -1,12 +1,13 @@
 """Causal SNPs: how they are chosen, what tags them, and the genetic score that they make."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from simstudy.data import Array
 from simstudy.settings import InputError
-from simstudy.simulate.imaging_settings import EffectSettings
+from simstudy.simulate.effects.settings import EffectSettings
 from simstudy.simulate.population import Population
 
 TAG_R2 = 0.8  # a causal SNP counts as found through any SNP this close to it
@@ -109,7 +110,7 @@ def _named(population: Population, names: tuple[str, ...]) -> Array:
 
 def _r_squared(population: Population, snps: Array, others: Array) -> Array:
     """(len(snps), len(others)) squared genotype correlations."""
-    people = np.arange(0, len(population), -(-len(population) // _LD_PEOPLE))
+    people = np.arange(0, len(population), math.ceil(len(population) / _LD_PEOPLE))
 
     def standardised(columns: Array) -> Array:
         values = population.genotypes(people, columns).astype(float)

@@ -17,7 +17,11 @@ from steering import fitness  # noqa: E402
 
 
 def founder_population(job: dict[str, Any]) -> Any:
-    fields = ["migrate_to"] * (job["sizes"].shape[1] > 1) + ["fitness"] * (len(job["steered"]) > 0)
+    fields = []
+    if job["sizes"].shape[1] > 1:
+        fields.append("migrate_to")
+    if len(job["steered"]):
+        fields.append("fitness")
     population = sim.Population(job["sizes"][0].tolist(), loci=np.diff(job["chromosomes"]).tolist(), infoFields=fields)
     alleles = np.unpackbits(job["founders"].view(np.uint8), axis=1, count=len(job["morgans"]), bitorder="little")
     for person, pair in zip(population.individuals(), alleles.reshape(population.popSize(), -1), strict=True):

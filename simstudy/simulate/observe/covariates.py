@@ -4,10 +4,10 @@ import numpy as np
 from scipy.linalg import eigh
 
 from simstudy.data import Array
-from simstudy.simulate.imaging_settings import SampleSettings, TraitSettings
+from simstudy.simulate.observe.recruitment import SampleSettings
 from simstudy.simulate.population import Population
-from simstudy.simulate.traits.rois import Rois
-from simstudy.simulate.traits.voxels import Voxels
+from simstudy.simulate.traits.anatomy import Anatomy
+from simstudy.simulate.traits.settings import SharedSettings
 
 _AGE_MEAN, _AGE_SD = 75.7, 6.5  # as in ADNI
 _MARKERS = 2000  # unlinked SNPs behind the ancestry components
@@ -17,27 +17,23 @@ class Covariates:
     """One replicate's covariates for everyone in the population."""
 
     def __init__(
-        self, population: Population, brain: Rois | Voxels, settings: TraitSettings, rng: np.random.Generator
+        self, population: Population, anatomy: Anatomy, settings: SharedSettings, rng: np.random.Generator
     ) -> None:
         size, self._population = len(population), population
-        if isinstance(brain, Rois) and brain.covariates is not None and brain.covariate_effects is not None:
-            self._own = brain.covariates[rng.integers(len(brain.covariates), size=size)]
-            self._names, centre, effects = (
-                list(brain.covariate_names),
-                brain.covariates.mean(axis=0),
-                brain.covariate_effects,
-            )
+        if reference := anatomy.covariates:
+            self._own = reference.values[rng.integers(len(reference.values), size=size)]
+            self._names = list(reference.names)
+            centre, effects = reference.values.mean(axis=0), reference.effects
         else:
             self._own = np.column_stack([rng.normal(_AGE_MEAN, _AGE_SD, size), rng.integers(2, size=size)])
             self._names, centre = ["age", "sex"], np.array([_AGE_MEAN, 0.5])
-            effects = np.outer([settings.age_effect / _AGE_SD, settings.sex_effect], brain.sd)
+            effects = np.outer([settings.age_effect / _AGE_SD, settings.sex_effect], anatomy.sd)
         along_chain = population.subpopulation / max(len(population.subpopulation_names) - 1, 1)
         self._causes = np.column_stack([self._own - centre, along_chain - along_chain.mean()])
-        self._effects = np.vstack([effects, settings.ancestry_shift * brain.sd])
+        self._effects = np.vstack([effects, settings.ancestry_shift * anatomy.sd])
         self._site = rng.integers(settings.sites, size=size)
-        self._site_shift = (
-            rng.normal(0, settings.site_sd * (settings.sites > 1), (settings.sites, len(brain.sd))) * brain.sd
-        )
+        site_sd = settings.site_sd if settings.sites > 1 else 0
+        self._site_shift = rng.normal(0, site_sd, (settings.sites, len(anatomy.sd))) * anatomy.sd
 
     def on_sum(self, weights: Array) -> Array:
         """Everyone's effect on a weighted sum of the true traits. A scanner changes only the measurement."""
@@ -65,6 +61,33 @@ class Covariates:
             columns.append(_components(self._population.subpopulation_frequency, group, settings.components, rng))
             names += [f"PC{number}" for number in range(1, settings.components + 1)]
         return np.hstack(columns, dtype=float), names
+
+
+def idle_effects(settings: SharedSettings) -> dict[str, str]:
+    """The effects of covariates that these settings leave idle, as in `Design.idle_keys`."""
+    idle: dict[str, str] = {}
+    if settings.covariates:
+        idle |= dict.fromkeys(["traits.age_effect", "traits.sex_effect"], "traits.covariates=null")
+    if settings.sites == 1:
+        idle["traits.site_sd"] = "traits.sites above 1"
+    return idle
+
+
+def describe_ancestry_shift(settings: SharedSettings) -> str:
+    if not settings.ancestry_shift:
+        return ""
+    return f"Ancestry shifted every trait by up to {settings.ancestry_shift:g} SD."
+
+
+def describe_covariates(settings: SharedSettings, sample: SampleSettings) -> str:
+    covariates = [f"those of {settings.covariates.name}" if settings.covariates else "age, sex"]
+    if settings.sites > 1:
+        covariates.append("site")
+    if sample.ancestry == "labels":
+        covariates.append("subpopulation (where there were several)")
+    elif sample.ancestry == "components":
+        covariates.append("ancestry components")
+    return f"The covariates were {', '.join(covariates)}."
 
 
 def _components(frequency: Array, group: Array, count: int, rng: np.random.Generator) -> Array:

@@ -1,10 +1,14 @@
 """Disease as a logistic function of the disease ROIs' mean: Bayes' rule for two normal classes of equal variance."""
 
+from typing import Self
+
 import numpy as np
+from pydantic import model_validator
 from scipy.special import expit, logit
 
 from simstudy.data import Array
-from simstudy.simulate.imaging_settings import DiseaseSettings
+from simstudy.settings import Probability, Settings, Share
+from simstudy.simulate.setting_types import LogOdds
 
 HEALTHY, INTERMEDIATE, DISEASED = 0, 1, 2
 
@@ -16,6 +20,56 @@ CONTRASTS = {
     "against_controls": (0, 1, -1),
     "against_cases": (-1, 0, 1),
 }
+_MILDER_STAGE = {
+    "excluded": "was left out",
+    "as_controls": "counted as controls",
+    "as_cases": "counted as cases",
+    "against_controls": "was compared with the healthy",
+    "against_cases": "was compared with the diseased",
+}
+
+
+class DiseaseSettings(Settings):
+    prevalence: Probability = 0.2  # published: 0.05, 0.2, 0.35 and 0.5
+    log_odds_ratio: LogOdds = 1.5  # per SD of the disease ROIs' mean
+    status: str | None = None  # or estimate it from this 0/1 column of `traits.reference`
+    intermediate: Share = 0.0  # the prevalence of a milder stage, such as MCI
+
+    @model_validator(mode="after")
+    def _some_healthy(self) -> Self:
+        if self.prevalence + self.intermediate >= 1:
+            raise ValueError("`prevalence` and `intermediate` must add up to less than 1")
+        return self
+
+    def slope(self, score: Array, weights: Array, classes: tuple[Array, Array] | None) -> float:
+        """The log odds per unit of `score`, a sum of traits with `weights`. `classes` are a reference's, by status."""
+        if classes is None:
+            return self.log_odds_ratio / float(score.std())
+        controls, cases = classes
+        return estimated_slope(controls @ weights, cases @ weights)
+
+    def achieved(self, stage: Array) -> dict[str, float]:
+        achieved = {"prevalence": float(np.mean(stage == DISEASED))}
+        if self.intermediate:
+            achieved["intermediate"] = float(np.mean(stage == INTERMEDIATE))
+        return achieved
+
+    @property
+    def follows_traits(self) -> bool:
+        return bool(self.status or self.log_odds_ratio)
+
+    def idle_keys(self) -> dict[str, str]:
+        return {"disease.log_odds_ratio": "disease.status=null"} if self.status else {}
+
+    def describe(self, contrast: str) -> str:
+        slope = "an estimated slope" if self.status else f"a log odds ratio of {self.log_odds_ratio:g} per SD"
+        text = (
+            f"Disease had a prevalence of {self.prevalence:g}, and was logistic in the affected ROIs' mean with "
+            f"{slope} [@sim2013]."
+        )
+        if self.intermediate:
+            text += f" A milder stage, with a prevalence of {self.intermediate:g}, {_MILDER_STAGE[contrast]}."
+        return text
 
 
 def intercept_for(log_odds: Array, prevalence: float) -> float:
@@ -38,10 +92,15 @@ def intercept_for(log_odds: Array, prevalence: float) -> float:
 def draw_stages(log_odds: Array, settings: DiseaseSettings, rng: np.random.Generator) -> Array:
     """Each person's stage under proportional odds, at the requested prevalences."""
     liability = log_odds + rng.logistic(size=len(log_odds))
-    diseased = liability + intercept_for(log_odds, settings.prevalence) > 0
-    if not settings.intermediate:
-        return diseased * DISEASED
-    return diseased.astype(int) + (liability + intercept_for(log_odds, settings.prevalence + settings.intermediate) > 0)
+    stage = np.full(len(log_odds), HEALTHY)
+    if settings.intermediate:
+        stage[liability + intercept_for(log_odds, settings.prevalence + settings.intermediate) > 0] = INTERMEDIATE
+    stage[liability + intercept_for(log_odds, settings.prevalence) > 0] = DISEASED
+    return stage
+
+
+def status_of(stage: Array, contrast: str) -> Array:
+    return np.array(CONTRASTS[contrast], np.int8)[stage]
 
 
 def assumed_prevalence(settings: DiseaseSettings, contrast: str) -> float:

@@ -1,24 +1,37 @@
 """A user's table of subjects by ROIs as the reference cohort."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
+from simstudy.data import Array
 from simstudy.io.tables import read_covariates, read_table
 from simstudy.settings import InputError
-from simstudy.simulate.imaging_settings import TraitSettings
-from simstudy.simulate.traits.rois import Rois
+from simstudy.simulate.traits.anatomy import ReferenceCovariates
+from simstudy.simulate.traits.settings import SharedSettings
 from simstudy.simulate.traits.shrinkage import shrinkage_covariance
 
 _LEAST_SUBJECTS = 10
 
 
-def rois_of_table(settings: TraitSettings, status: str | None) -> Rois:
+class ReferenceCohort(NamedTuple):
+    names: list[str]
+    mean: Array
+    covariance: Array
+    covariates: ReferenceCovariates | None
+    classes: tuple[Array, Array] | None  # the controls' and the cases' values, given the covariates
+
+
+def read_reference(settings: SharedSettings, status: str | None) -> ReferenceCohort:
     """The mean and shrinkage covariance of the complete rows, given the covariates; of the controls, with `status`."""
     path = settings.reference
     assert path is not None
-    table = read_table(path, settings.columns and [*settings.columns, *filter(None, [status])])
+    status_column = [status] if status else []
+    named = [*(settings.columns or ()), *status_column]
+    table = read_table(path, named if settings.columns else None)
     numeric = table.select_dtypes("number")
-    for name in (*(settings.columns or ()), *filter(None, [status])):
+    for name in named:
         if name not in numeric:
             raise InputError(f"{path}: no numeric column is named {name!r}")
     covariates = (
@@ -28,7 +41,7 @@ def rois_of_table(settings: TraitSettings, status: str | None) -> Rois:
     names = list(settings.columns or (name for name in numeric if name not in others and numeric[name].nunique() > 1))
     if not names:
         raise InputError(f"{path}: no numeric column varies")
-    table = table.dropna(subset=[*names, *filter(None, [status])])
+    table = table.dropna(subset=[*names, *status_column])
     table = table[table.index.isin(covariates.index)]
     values, design = table[names].to_numpy(float), covariates.loc[table.index].to_numpy(float)
     case = table[status].to_numpy() if status else np.zeros(len(table))
@@ -44,16 +57,15 @@ def rois_of_table(settings: TraitSettings, status: str | None) -> Rois:
     effects = np.linalg.lstsq(centred[control], values[control] - mean)[0]
     values = values - centred @ effects
     sd = values[control].std(axis=0, ddof=1)
-    for name in np.array(names)[sd <= 1e-9 * np.abs(mean)]:
-        raise InputError(f"{path}: {str(name)!r} does not vary among the controls, given the covariates")
+    constant = np.flatnonzero(sd <= 1e-9 * np.abs(mean))
+    if len(constant):
+        raise InputError(f"{path}: {names[constant[0]]!r} does not vary among the controls, given the covariates")
     # Shrinking on a common scale keeps each ROI's own variance: a table may mix units.
     covariance = shrinkage_covariance(values[control] / sd) * np.outer(sd, sd)
-    return Rois(
+    return ReferenceCohort(
         names,
         mean,
         covariance,
-        design if settings.covariates else None,
-        list(covariates.columns),
-        effects,
+        ReferenceCovariates(list(covariates.columns), design, effects) if settings.covariates else None,
         (values[control], values[~control]) if status else None,
     )

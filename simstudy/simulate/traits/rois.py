@@ -1,15 +1,18 @@
-"""The traits of people with no genetic effect: multivariate normal ROIs, modelled on a reference cohort."""
+"""Multivariate normal ROIs, modelled on a reference cohort."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from simstudy.data import Array
+from simstudy.io.tables import read_matrix
 from simstudy.settings import InputError
-from simstudy.simulate.imaging_settings import TraitSettings
+from simstudy.simulate.read_only import read_only
+from simstudy.simulate.traits.anatomy import Anatomy
+from simstudy.simulate.traits.reference_table import read_reference
+from simstudy.simulate.traits.settings import SharedSettings
 from simstudy.simulate.traits.shrinkage import shrinkage_covariance
 
 _MODULES = 7
@@ -17,52 +20,33 @@ _SHARES = {"global": 0.1, "module": 0.2, "spatial": 0.3, "own": 0.4}  # of a gen
 _RANGE = 0.4  # of spatial correlation, in radii of the brain
 
 
-@dataclass(frozen=True)
-class Rois:
-    """q ROIs. A reference table may add its subjects' covariates, their effects and the values by disease status."""
+class Rois(Anatomy):
+    """Each trait is an ROI."""
 
-    names: Sequence[str]
-    mean: Array
-    covariance: Array
-    covariates: Array | None = None  # (subjects, c)
-    covariate_names: Sequence[str] = ()
-    covariate_effects: Array | None = None  # (c, q)
-    classes: tuple[Array, Array] | None = None  # controls and cases, each (subjects, q)
-
-    @property
-    def roi_names(self) -> Sequence[str]:
-        return self.names
-
-    @cached_property
-    def sd(self) -> Array:
-        return np.sqrt(self.covariance.diagonal())
+    def __init__(self, names: Sequence[str], mean: Array, covariance: Array) -> None:
+        self.names = self.roi_names = read_only(list(names))
+        self.mean, self.covariance = mean, covariance
+        self.sd = np.sqrt(covariance.diagonal())
 
     @cached_property
     def _factor(self) -> Array:
         return np.linalg.cholesky(self.covariance).T
 
     def draw(self, n: int, rng: np.random.Generator) -> Array:
-        """Centred noise, (n, q)."""
         return rng.standard_normal((n, len(self.names))) @ self._factor
 
     def covariance_with(self, weights: Array) -> Array:
-        """The covariance of each trait with a weighted sum of them."""
         return self.covariance @ weights
 
-    def signal_traits(self, rois: Array) -> Array:
-        """The traits that carry an effect on `rois`."""
-        return rois
 
-
-def load_rois(settings: TraitSettings, status: str | None, rng: np.random.Generator) -> Rois:
+def load_rois(settings: SharedSettings, status: str | None, rng: np.random.Generator) -> Rois:
     """The ROIs of the user's table or matrix, or else of a generated reference cohort."""
     if settings.reference:
-        from simstudy.simulate.traits.reference_table import rois_of_table
-
-        return rois_of_table(settings, status)
+        reference = read_reference(settings, status)
+        rois = Rois(reference.names, reference.mean, reference.covariance)
+        rois.covariates, rois.classes = reference.covariates, reference.classes
+        return rois
     if settings.covariance:
-        from simstudy.io.tables import read_matrix
-
         covariance, names = read_matrix(settings.covariance)
         if not np.allclose(covariance, covariance.T, rtol=1e-3) or np.linalg.eigvalsh(covariance)[0] <= 0:
             raise InputError(f"{settings.covariance}: a covariance matrix must be symmetric and positive definite")
@@ -71,7 +55,28 @@ def load_rois(settings: TraitSettings, status: str | None, rng: np.random.Genera
         covariance = shrinkage_covariance(_generated_cohort(settings.reference_subjects, settings.rois, rng))
         covariance *= settings.sd**2 / covariance.diagonal().mean()
         names = [f"roi{number}" for number in range(1, settings.rois + 1)]
-    return Rois(list(names), np.full(len(names), settings.mean), covariance)
+    return Rois(names, np.full(len(names), settings.mean), covariance)
+
+
+def idle_keys(settings: SharedSettings) -> dict[str, str]:
+    """The keys that the source of the ROIs leaves idle, as in `Design.idle_keys`."""
+    generated = ["traits.rois", "traits.sd", "traits.reference_subjects"]
+    if settings.reference:
+        return dict.fromkeys([*generated, "traits.mean"], "traits.reference=null")
+    if settings.covariance:
+        return dict.fromkeys(generated, "traits.covariance=null")
+    if settings.rois == 1:
+        return {"traits.reference_subjects": "traits.rois above 1"}
+    return {}
+
+
+def describe(settings: SharedSettings) -> str:
+    if source := settings.reference or settings.covariance:
+        return f"Traits were ROIs with the covariance of {source.name}"
+    return (
+        f"Traits were {settings.rois} ROIs with the shrinkage covariance [@schafer2005] of a generated reference "
+        f"cohort of {settings.reference_subjects} (no ADNI data were used)"
+    )
 
 
 def _generated_cohort(subjects: int, rois: int, rng: np.random.Generator) -> Array:

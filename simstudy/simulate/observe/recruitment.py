@@ -1,0 +1,89 @@
+"""Who of a population is recruited: a cohort or a case-control sample."""
+
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, PositiveInt, model_validator
+
+from simstudy.data import Array
+from simstudy.settings import InputError, Settings
+from simstudy.simulate.observe.disease import DiseaseSettings, assumed_prevalence
+from simstudy.simulate.observe.sampling import fill_quotas
+
+
+class SampleSettings(Settings):
+    n: Annotated[int, Field(ge=10)] = 200  # published
+    design: Literal["cohort", "case_control"] = "cohort"
+    cases: PositiveInt | None = None  # in a case-control sample; by default half
+    # What becomes of the intermediate group: left out, pooled with a side, or contrasted with one.
+    intermediate: Literal["excluded", "as_controls", "as_cases", "against_controls", "against_cases"] = "excluded"
+    ancestry: Literal["labels", "components", "none"] = "labels"  # the covariates that stand for it
+    components: Annotated[int, Field(ge=1, le=50)] = 4
+
+    @model_validator(mode="after")
+    def _some_controls(self) -> Self:
+        if self.cases is not None and self.design != "case_control":
+            raise ValueError("`cases` needs design=case_control")
+        if self.cases is not None and self.cases >= self.n:
+            raise ValueError(f"{self.cases} cases leave no controls among {self.n} subjects")
+        return self
+
+    @property
+    def quotas(self) -> tuple[int, int]:
+        """The cases and controls of a case-control sample."""
+        cases = self.cases or self.n // 2
+        return cases, self.n - cases
+
+    def check(self, disease: DiseaseSettings, population_size: int) -> None:
+        """Raise ValueError if a replicate's population could fail to give the sample: dropping it would be a bias."""
+        if self.intermediate.startswith("against") and not disease.intermediate:
+            raise ValueError(f"sample.intermediate={self.intermediate} needs disease.intermediate above 0")
+        if self.ancestry == "components" and self.components > self.n // 2:
+            raise ValueError("sample.components must be at most half of sample.n")
+        left_out = {
+            "excluded": disease.intermediate,
+            "against_controls": disease.prevalence,
+            "against_cases": 1 - disease.prevalence - disease.intermediate,
+        }
+        eligible = 1 - left_out.get(self.intermediate, 0)
+        wanted = {"subjects": (self.n, eligible)}
+        if self.design == "case_control":
+            cases, controls = self.quotas
+            share = assumed_prevalence(disease, self.intermediate)
+            wanted = {"cases": (cases, eligible * share), "controls": (controls, eligible * (1 - share))}
+        for name, (count, chance) in wanted.items():
+            expected = population_size * chance
+            if count > expected - 4 * np.sqrt(expected * (1 - chance)):
+                raise ValueError(
+                    f"sample.n: {count} {name} were asked for, but a population of {population_size} holds about "
+                    f"{expected:.0f}, and fewer in some replicates; raise evolution.size"
+                )
+
+    def idle_keys(self, disease: DiseaseSettings) -> dict[str, str]:
+        idle = {}
+        if self.ancestry != "components":
+            idle["sample.components"] = "sample.ancestry=components"
+        if not disease.intermediate:
+            idle["sample.intermediate"] = "disease.intermediate above 0"
+        return idle
+
+    def describe(self) -> str:
+        design = "a cohort" if self.design == "cohort" else f"a case-control sample, {self.quotas[0]} of them cases"
+        return f"Each replicate drew {self.n} subjects as {design}."
+
+    def recruit(self, status: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        """The people who were screened, and those of them who form the sample. A negative `status` is not eligible."""
+        eligible, n = rng.permutation(np.flatnonzero(status >= 0)), self.n
+        if self.design == "cohort":
+            if n > len(eligible):
+                raise InputError(f"sample.n: {n} subjects were asked for, but the population holds {len(eligible)}")
+            return eligible[:n], eligible[:n]
+        cohort, rows = fill_quotas([{"person": eligible, "status": status[eligible]}], *self.quotas)
+        return cohort["person"], cohort["person"][rows]
+
+    def weights(self, status: Array, prevalence: float) -> Array:
+        """The weights (n,) under which a sample with this `status` stands for the population."""
+        if self.design == "cohort":
+            return np.ones(len(status))
+        by_status = np.array([1 - prevalence, prevalence]) / np.bincount(status)
+        return by_status[status]
