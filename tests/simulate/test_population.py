@@ -1,4 +1,5 @@
 import gzip
+import os
 import subprocess
 import sys
 
@@ -259,6 +260,9 @@ def test_a_full_cache_loses_the_population_used_longest_ago(evolutions, tmp_path
     def load(seed):
         module._loaded.clear()
         load_population(FounderSettings(), SMALL, seed)
+        for path in tmp_path.rglob("*.pickle"):  # a minute passes
+            earlier = path.stat().st_mtime - 60
+            os.utime(path, (earlier, earlier))
 
     load(1)
     (stored,) = tmp_path.rglob("*.pickle")
