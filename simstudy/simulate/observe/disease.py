@@ -92,11 +92,11 @@ def intercept_for(log_odds: Array, prevalence: float) -> float:
 def draw_stages(log_odds: Array, settings: DiseaseSettings, rng: np.random.Generator) -> Array:
     """Each person's stage under proportional odds, at the requested prevalences."""
     liability = log_odds + rng.logistic(size=len(log_odds))
-    stage = np.full(len(log_odds), HEALTHY)
-    if settings.intermediate:
-        stage[liability + intercept_for(log_odds, settings.prevalence + settings.intermediate) > 0] = INTERMEDIATE
-    stage[liability + intercept_for(log_odds, settings.prevalence) > 0] = DISEASED
-    return stage
+    diseased = liability + intercept_for(log_odds, settings.prevalence) > 0
+    if not settings.intermediate:
+        return diseased * DISEASED
+    unhealthy = liability + intercept_for(log_odds, settings.prevalence + settings.intermediate) > 0
+    return np.select([diseased, unhealthy], [DISEASED, INTERMEDIATE], HEALTHY)
 
 
 def status_of(stage: Array, contrast: str) -> Array:
