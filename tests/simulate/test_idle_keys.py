@@ -1,4 +1,8 @@
-"""A key changes what a design draws if and only if the design does not call it idle."""
+"""A key changes what a design draws if and only if the design does not call it idle.
+
+The exception is a key with no other valid value, such as `traits.affected` with one ROI: it is not called idle, so
+that a study may state it.
+"""
 
 import numpy as np
 import pytest
