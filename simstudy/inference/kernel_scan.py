@@ -1,5 +1,7 @@
 """The test of each SNP against a kernel between subjects, which MOSTest and MDMR share."""
 
+from math import ceil
+
 import numpy as np
 from scipy.special import log_ndtr
 
@@ -65,8 +67,8 @@ def _centred_sums(basis: Array, eigenvalues: Array, vectors: Array, mean: float)
     row_squares = squares @ (weights * (weights - 2 * mean)) + mean**2
     centred = np.pad(weights, (0, n - len(weights))) - mean
     # The cubes off the diagonal fade as n grows, so evenly spaced rows stand for all those of a large sample.
-    rows, cubes = np.arange(0, n, -(-n // _CUBED_ROWS)), 0.0
-    for part in np.array_split(rows, -(-len(rows) * n // _BLOCK_CELLS)):
+    rows, cubes = np.arange(0, n, ceil(n / _CUBED_ROWS)), 0.0
+    for part in np.array_split(rows, ceil(len(rows) * n / _BLOCK_CELLS)):
         block = (axes[part] * weights) @ axes.T
         block[np.arange(len(part)), part] = 0
         cubes += np.vdot(block * block, block) * n / len(rows)

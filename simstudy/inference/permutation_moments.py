@@ -14,7 +14,7 @@ import numpy as np
 
 from simstudy.data import Array
 
-Pattern = tuple[int, ...]  # each index's group, numbered in order of first appearance
+Partition = tuple[int, ...]  # each index's group, numbered in order of first appearance
 
 
 class KernelSums(NamedTuple):
@@ -50,7 +50,7 @@ def permutation_moments(sums: KernelSums, x: Array) -> tuple[Array, Array]:
 
 
 @lru_cache(maxsize=64)
-def _weights(order: int, n: int) -> list[tuple[Pattern, Array]]:
+def _weights(order: int, n: int) -> list[tuple[Partition, Array]]:
     """For each product of power sums of x, the weights of the kernel's sums in the moment of this order."""
     plain, groups, moebius = _inversion(order)
     kinds = [(_sizes(pattern), sum(pattern[i] == pattern[i + 1] for i in range(0, 2 * order, 2))) for pattern in plain]
@@ -61,9 +61,9 @@ def _weights(order: int, n: int) -> list[tuple[Pattern, Array]]:
 
 
 @cache
-def _inversion(order: int) -> tuple[list[Pattern], list[int], Array]:
+def _inversion(order: int) -> tuple[list[Partition], list[int], Array]:
     """The patterns with no lone index, every pattern's number of groups, and the Moebius function between the two."""
-    patterns: list[Pattern] = [(0,)]
+    patterns: list[Partition] = [(0,)]
     for _ in range(2 * order - 1):
         patterns = [(*pattern, group) for pattern in patterns for group in range(max(pattern) + 2)]
     plain = [pattern for pattern in patterns if _sizes(pattern)[0] > 1]
@@ -71,12 +71,12 @@ def _inversion(order: int) -> tuple[list[Pattern], list[int], Array]:
     return plain, [max(pattern) + 1 for pattern in patterns], moebius
 
 
-def _moebius(fine: Pattern, coarse: Pattern) -> int:
+def _moebius(fine: Partition, coarse: Partition) -> int:
     merges = set(zip(fine, coarse, strict=True))
     if len(merges) > max(fine) + 1:
         return 0
     return math.prod((-1) ** (k - 1) * math.factorial(k - 1) for k in Counter(into for _, into in merges).values())
 
 
-def _sizes(pattern: Pattern) -> Pattern:
+def _sizes(pattern: Partition) -> Partition:
     return tuple(sorted(Counter(pattern).values()))

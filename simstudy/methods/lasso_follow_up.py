@@ -6,7 +6,7 @@ import numpy as np
 
 from simstudy.data import Findings, Sample
 from simstudy.inference.multiplicity import benjamini_hochberg
-from simstudy.numerics.f_test import partial_f_tests
+from simstudy.methods.lasso.f_test import partial_f_tests
 from simstudy.settings import FitError, InputError
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf
 
 from simstudy.data import Array
+from simstudy.numerics.cholesky import cholesky_solve
 from simstudy.numerics.jit import jit_simd
 from simstudy.numerics.lasso import lasso_gram
 from simstudy.settings import FitError, InputError
@@ -108,26 +109,19 @@ def _jump(gram: Array, xty: Array, rho: float, beta: Array) -> bool:
     """
     support, size = np.empty(len(gram), np.int64), 0
     for k in range(len(gram)):
-        support[size] = k
-        size += beta[k] != 0
-    factor, goal = np.empty((size, size)), np.empty(size)
-    for a in range(size):  # Cholesky factorisation and forward substitution
+        if beta[k] != 0:
+            support[size] = k
+            size += 1
+    matrix, sides = np.empty((size, size)), np.empty((1, size))
+    goal = sides[0]
+    for a in range(size):
         for b in range(a + 1):
-            rest = gram[support[a], support[b]]
-            for k in range(b):
-                rest -= factor[a, k] * factor[b, k]
-            if a == b and not rest > 0:
-                return True
-            factor[a, b] = rest**0.5 if a == b else rest / factor[b, b]
-        rest = xty[support[a]] - (rho if beta[support[a]] > 0 else -rho)
-        for k in range(a):
-            rest -= factor[a, k] * goal[k]
-        goal[a] = rest / factor[a, a]
+            matrix[a, b] = gram[support[a], support[b]]
+        goal[a] = xty[support[a]] - (rho if beta[support[a]] > 0 else -rho)
+    if not cholesky_solve(matrix, sides):
+        return True
     step, blocked = 1.0, -1
     for a in range(size - 1, -1, -1):
-        goal[a] /= factor[a, a]
-        for k in range(a):
-            goal[k] -= factor[a, k] * goal[a]
         weight = beta[support[a]]
         if weight * goal[a] < 0 and weight / (weight - goal[a]) < step:
             step, blocked = weight / (weight - goal[a]), a

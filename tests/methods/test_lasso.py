@@ -1,5 +1,5 @@
 from dataclasses import replace
-from itertools import islice
+from itertools import combinations, islice
 
 import numpy as np
 import pytest
@@ -10,11 +10,10 @@ from simstudy.data import Genes, Genotypes, Sample, Snps, Traits
 from simstudy.inference.permutation import permutation_p, permuted_samples
 from simstudy.methods.adapters import apply
 from simstudy.methods.lasso import MOST_SNPS, Lasso, NaiveLasso
+from simstudy.methods.lasso.f_test import partial_f_evidence
 from simstudy.methods.lasso.null import calibrate
-from simstudy.methods.lasso.path import best_refits
 from simstudy.methods.lasso.selection import GeneLasso
 from simstudy.methods.lasso_follow_up import follow_up, gene_snps
-from simstudy.numerics.f_test import partial_f_evidence
 from simstudy.numerics.least_squares import covariate_basis, residuals
 from simstudy.settings import FitError, InputError
 
@@ -103,19 +102,23 @@ def test_calibration_agrees_with_permuting_the_whole_procedure(real, rng):
 
 
 def test_tail_agrees_with_brute_force(real, rng):
-    """A million null traits. Cross-validation is skipped only where no set on the path could reach the evidence."""
+    """A million null traits. The lasso is skipped only where no subset of the SNPs at all reaches the evidence."""
     n, evidence, count = len(real), 12, 10**6
     gene = GeneLasso(real[:, :8], covariate_basis(np.empty((n, 0))), np.geomspace(1, 0.1, 25))
     span = np.linalg.qr(gene.columns.T)[0]
     rank = span.shape[1]
-    sizes = np.arange(1, rank + 1)
-    worth = np.r_[0, 1 / stats.beta.isf(np.exp(-evidence), sizes / 2, (gene.df - sizes) / 2)]
     inside, outside = rng.normal(size=(count, rank)), rng.chisquare(gene.df - rank, count)
     squares = np.square(inside).sum(axis=1) + outside
+    sizes = np.arange(1, rank + 1)
+    needed = stats.beta.isf(np.exp(-evidence), sizes / 2, (gene.df - sizes) / 2)  # the R² of a subset, by its size
+    rows = np.flatnonzero(1 - outside / squares >= needed.min())
+    possible = np.zeros(len(rows), bool)
+    for size, share in zip(sizes, needed, strict=True):
+        for subset in combinations(gene.columns @ span, size):
+            axes = np.linalg.qr(np.transpose(subset))[0]
+            possible |= np.square(inside[rows] @ axes).sum(axis=1) >= share * squares[rows]
     found = 0
-    for row in np.flatnonzero(
-        best_refits(gene.gram, inside @ (gene.columns @ span).T, gene.fractions, worth) >= squares
-    ):
+    for row in rows[possible]:
         rest = residuals(rng.normal(size=n), np.hstack([gene.basis, span]))
         y = span @ inside[row] + rest * np.sqrt(outside[row] / (rest @ rest))
         found += gene.select(y / np.sqrt(squares[row])).evidence >= evidence

@@ -95,10 +95,16 @@ def test_mdmr_agrees_with_permutations_of_the_pseudo_f(rng, distance):
 @pytest.mark.parametrize("method", [Mostest(), Mdmr()])
 @pytest.mark.parametrize(("q", "maf", "outliers"), [(5, 0.05, True), (140, 0.3, False), (400, 0.05, True)])
 def test_level_with_many_traits_outliers_and_rare_alleles(rng, method, q, maf, outliers):
-    p_values = np.array([method(draw(rng, p=5000, q=q, maf=maf, outliers=outliers), rng).p_value for _ in range(8)])
+    samples = 30
+    p_values = np.array(
+        [method(draw(rng, p=20_000, q=q, maf=maf, outliers=outliers), rng).p_value for _ in range(samples)]
+    )
     for alpha in (0.05, 1e-3):
-        error = np.sqrt(alpha / p_values.size)
-        assert 0.5 * alpha - 3 * error < np.mean(p_values <= alpha) < 1.1 * alpha + 3 * error
+        rates = np.mean(p_values <= alpha, axis=1)  # a sample's SNPs share its traits, so the sample is the unit
+        error = rates.std(ddof=1) / np.sqrt(samples)
+        assert error < 0.08 * alpha
+        # Three moments do not fix a distribution: allow a twentieth beside the Monte Carlo error.
+        assert rates.mean() == pytest.approx(alpha, abs=0.05 * alpha + 3 * error)
 
 
 @pytest.mark.parametrize("weights", ["standardised", "flat", "rare"])

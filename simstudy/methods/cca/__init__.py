@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from scipy.special import erfcx
 
 from simstudy.data import Array, Exhibit, Findings, Sample, TraitKind
-from simstudy.methods.cca.solver import Grid, Route, sparse_cca
+from simstudy.methods.cca.solver import PenaltyGrid, Route, sparse_cca
 from simstudy.methods.method import Folds, Method
 from simstudy.numerics.folds import splits, training_residuals
 from simstudy.numerics.least_squares import COLLINEAR, covariate_basis
@@ -70,7 +70,7 @@ class _Cca(Method):
     outer_folds: Folds | None = None  # that measure the held-out correlation, with the tuning nested inside
 
     @property
-    def grid(self) -> Grid:
+    def grid(self) -> PenaltyGrid:
         return self.snp_penalties, self.trait_penalties, (0.0,)
 
     def scores_only(self) -> Method:
@@ -159,7 +159,7 @@ class Tgscca(_Cca):
     fused_penalties: Penalties = PAPER_GRID
 
     @property
-    def grid(self) -> Grid:
+    def grid(self) -> PenaltyGrid:
         return self.snp_penalties, self.trait_penalties, self.fused_penalties
 
 

@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.data import Array
+from simstudy.methods.cca.fused import fused_group_shrink
+from simstudy.methods.cca.lasso_newton import RIDGE, lasso_newton
 from simstudy.numerics.jit import jit_simd
-from simstudy.numerics.lasso_newton import RIDGE, lasso_newton
-from simstudy.numerics.proximal import fused_group_shrink
 
 MAX_STEPS = 500
-Grid = tuple[Sequence[float], Sequence[float], Sequence[float]]  # the values of l_u, l_v and l_f
+PenaltyGrid = tuple[Sequence[float], Sequence[float], Sequence[float]]  # the values of l_u, l_v and l_f
 
 
 class Route(NamedTuple):
@@ -28,13 +28,14 @@ class Route(NamedTuple):
     parents: Array  # (k,) the earlier fit that each starts from, or -1 for the unpenalised start
 
     @classmethod
-    def through(cls, grid: Grid) -> "Route":
+    def through(cls, grid: PenaltyGrid) -> "Route":
         """Every point of the grid. At each l_u, l_v rises from its least value, and at each l_v so does l_f."""
         axes = np.unique(grid[0])[::-1], np.unique(grid[1]), np.unique(grid[2])
         penalties = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1, dtype=np.float64)
         index = np.arange(penalties.size // 3).reshape(penalties.shape[:3])
         parents = index - 1
-        parents[:, 1:, 0], parents[:, 0, 0] = index[:, :-1, 0], -1
+        parents[:, 1:, 0] = index[:, :-1, 0]
+        parents[:, 0, 0] = -1
         return cls(penalties.reshape(-1, 3), parents.ravel())
 
     def to(self, fit: int) -> "Route":

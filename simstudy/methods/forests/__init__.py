@@ -60,7 +60,8 @@ class GenotypeForest(Method):
             pair_score = contrast_scores(forest, levels, response)
         else:
             pair_score = subtree_scores(forest, p) / (self.trees * subjects)
-        pair_score[np.isnan(np.add.outer(score, score)[~np.tri(p, dtype=bool)])] = np.nan
+        untested, upper = np.isnan(score), ~np.tri(p, dtype=bool)
+        pair_score[np.logical_or.outer(untested, untested)[upper]] = np.nan
         return Findings(score, others=[Findings(pair_score, "pair")])
 
 
@@ -139,7 +140,8 @@ def three_levels(genotypes: Genotypes) -> Array:
 
 def _pooled(importance: Array, levels: Array) -> Array:
     """Each SNP's `importance` (p,) plus that of its exact copies, among which chance alone divides the splits."""
-    group = np.unique(levels.view(f"V{levels.shape[1]}")[:, 0], return_inverse=True)[1]
+    as_bytes = levels.view(f"V{levels.shape[1]}")[:, 0]  # one value per SNP
+    _, group = np.unique(as_bytes, return_inverse=True)
     return np.bincount(group, importance)[group]
 
 

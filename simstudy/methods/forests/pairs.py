@@ -86,9 +86,8 @@ def _add_differences(forest: Forest, differences: Array) -> None:
         last = split + 1  # a split's descendants follow it
         while last < len(forest.gain) and forest.start[last] < forest.end[split]:
             if forest.column[last] < p:
-                balance[forest.column[last]] += forest.gain[last] * (
-                    1 - 2 * (forest.start[last] >= forest.middle[split])
-                )
+                sign = 1 if forest.start[last] < forest.middle[split] else -1
+                balance[forest.column[last]] += sign * forest.gain[last]
             last += 1
         for below in range(split + 1, last):
             other = forest.column[below]

@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import Field
 
 from simstudy.data import Array, Findings, Sample
+from simstudy.methods.lasso.f_test import partial_f_evidence, partial_f_tests
 from simstudy.methods.lasso.null import calibrate
 from simstudy.methods.lasso.selection import GeneLasso
 from simstudy.methods.method import Method
-from simstudy.numerics.f_test import partial_f_evidence, partial_f_tests
 from simstudy.numerics.least_squares import covariate_basis, unit_residuals
 from simstudy.numerics.normal_scores import normal_scores
 from simstudy.settings import FitError, InputError, Probability
@@ -118,7 +118,10 @@ class NaiveLasso(Method):
             evidence = self._combine(np.nan_to_num(tests))
             middle = np.sort(np.nan_to_num(weights), axis=0)[self.splits // 2]  # positive if half the splits select it
             middle[np.isnan(weights).all(axis=0)] = np.nan
-            yield (evidence, 0.0, middle) if evidence > _TIE_BREAK else (0.0, -_best_snp_bound(whole, y), middle)
+            if evidence > _TIE_BREAK:
+                yield evidence, 0.0, middle
+            else:
+                yield 0.0, -_best_snp_bound(whole, y), middle
 
 
 class Lasso(NaiveLasso):

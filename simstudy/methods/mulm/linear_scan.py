@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.data import Array
+from simstudy.numerics.dot import dot
 from simstudy.numerics.jit import jit_simd
 from simstudy.numerics.least_squares import COLLINEAR, covariate_basis, unit_residuals
 
@@ -80,14 +81,6 @@ def _centre(snps: Array, counted: bool, centred: Array) -> tuple[Array, Array]:
 
 
 @jit_simd
-def dot(a: Array, b: Array) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
-
-
-@jit_simd
 def _leave_out(calls: Array, basis: Array, by_subject: Array, on_basis: Array, offset: Array, squares: Array) -> int:
     """Sweep the covariates again, over the subjects with a call.
 
@@ -146,7 +139,8 @@ def _regress(
     least_r: float,
 ) -> tuple[Array, Array]:
     """Rows of (SNP, trait, estimate, se, df): each SNP's best, and those with partial correlation >= `least_r`."""
-    (b, n), q, c = snps.shape, len(traits), len(basis)
+    b, n = snps.shape
+    q, c = len(traits), len(basis)
     best, kept, count = np.empty((b, 5)), np.empty((b * q if least_r <= 1 else 0, 5)), 0
     x, on_basis, offset, squares, explained = np.empty(n), np.empty(c), np.zeros(q), np.ones(q), np.empty(q)
     for j in range(b):
@@ -175,7 +169,8 @@ def _regress(
         if most < 0:
             continue
         least = least_r * least_r * xx
-        for k in range(q) if most >= least else range(top, top + 1):
+        first, stop = (0, q) if most >= least else (top, top + 1)
+        for k in range(first, stop):
             if k == top or explained[k] >= least:
                 xy = dot(x, traits[k]) - offset[k]
                 estimate = scale[k] * xy / xx
@@ -183,12 +178,7 @@ def _regress(
                 if k == top:
                     best[j, 1], best[j, 2], best[j, 3], best[j, 4] = k, estimate, se, df
                 if explained[k] >= least:
-                    kept[count, 0], kept[count, 1], kept[count, 2], kept[count, 3], kept[count, 4] = (
-                        j,
-                        k,
-                        estimate,
-                        se,
-                        df,
-                    )
+                    kept[count, 0], kept[count, 1] = j, k
+                    kept[count, 2], kept[count, 3], kept[count, 4] = estimate, se, df
                     count += 1
     return best, kept[:count].copy()

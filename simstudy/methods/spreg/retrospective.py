@@ -17,7 +17,8 @@ from math import exp, log, sqrt
 import numpy as np
 
 from simstudy.data import Array
-from simstudy.methods.mulm.linear_scan import dot
+from simstudy.numerics.cholesky import cholesky_solve
+from simstudy.numerics.dot import dot
 from simstudy.numerics.jit import jit, jit_simd
 
 MAX_EVALUATIONS = 200
@@ -124,37 +125,6 @@ def _evaluate(
 
 
 @jit
-def _solve(matrix: Array, sides: Array) -> bool:
-    """Overwrite each row of `sides` with its solution, by Cholesky's method in the lower triangle of `matrix`.
-
-    Returns whether the matrix was positive definite. If not, its negative pivots are flipped, so that a Newton step
-    still climbs.
-    """
-    size = len(matrix)
-    definite = True
-    for j in range(size):
-        for h in range(j + 1):
-            left = matrix[j, h]
-            for i in range(h):
-                left -= matrix[j, i] * matrix[h, i]
-            if h < j:
-                matrix[j, h] = left / matrix[h, h]
-            else:
-                definite = definite and left > 0
-                matrix[j, j] = sqrt(abs(left))
-    for row in range(len(sides)):
-        for j in range(size):
-            for i in range(j):
-                sides[row, j] -= matrix[j, i] * sides[row, i]
-            sides[row, j] /= matrix[j, j]
-        for j in range(size - 1, -1, -1):
-            sides[row, j] /= matrix[j, j]
-            for i in range(j):
-                sides[row, i] -= matrix[j, i] * sides[row, j]
-    return definite
-
-
-@jit
 def _start(data: Array, status: Array, prevalence: float, share: float) -> Array:
     """Inverse probability weighted least squares for the trait, and a linear discriminant for the disease.
 
@@ -170,7 +140,7 @@ def _start(data: Array, status: Array, prevalence: float, share: float) -> Array
             gram[j, h] = dot(weighted, data[h]) / n
     column = np.zeros((1, m))
     column[0, k] = 1
-    _solve(gram, column)  # the trait's column of the inverse is (-b, 1) / s²
+    cholesky_solve(gram, column)  # the trait's column of the inverse is (-b, 1) / s²
     for j in range(m):
         theta[j] = column[0, j] / sqrt(column[0, k])
 
@@ -179,7 +149,7 @@ def _start(data: Array, status: Array, prevalence: float, share: float) -> Array
         for h in range(j + 1):
             gram[j, h] = dot(data[j], data[h]) / n
     moments = column[0].copy()
-    _solve(gram, column)
+    cholesky_solve(gram, column)
     spread = max(share - dot(moments, column[0]), 0.1 * share * (1 - share))
     theta[-1] = column[0, k] / spread / theta[k]
     for j in range(k):
@@ -209,13 +179,14 @@ def _newton(data: Array, status: Array, prevalence: float, theta: Array, mu: flo
             continue
         if held < size:
             for j in range(size):
-                information[held, j] = information[j, held] = j == held
+                information[held, j] = information[j, held] = 0
+            information[held, held] = 1
             slopes[0, held] = 0
         for j in range(size):
             solved[0, j], solved[1, j], solved[2, j] = slopes[0, j], slopes[1, j], 0
         by_rho, by_precision = -1 / theta[k], theta[k - 1] / theta[k] ** 2  # the gradient of the SNP's slope
         solved[2, k - 1], solved[2, k] = by_rho, by_precision
-        definite = _solve(information, solved)
+        definite = cholesky_solve(information, solved)
         decrement = dot(slopes[0], solved[0])
         curvature = by_mu_mu + dot(slopes[1], solved[1])
         shift = -(by_mu + dot(slopes[1], solved[0])) / curvature

@@ -14,7 +14,7 @@ from simstudy.numerics.folds import half_samples
 from simstudy.numerics.least_squares import covariate_basis, unit_residuals
 from simstudy.settings import FitError, InputError
 
-Threshold = Annotated[float, Field(gt=0, le=1)]
+PositiveShare = Annotated[float, Field(gt=0, le=1)]
 Subsamples = Annotated[int, Field(ge=2, le=10_000)]
 
 BLOCK_CELLS = 2**20
@@ -45,7 +45,7 @@ class Srrr(Method):
     traits: PositiveInt | None = None  # traits that each fit selects; None leaves them unpenalised
     ranks: Annotated[int, Field(ge=1, le=100)] = 1
     subsamples: Subsamples = 100
-    threshold: Threshold = 0.5  # the selection probability from which a SNP is selected, and deflated
+    threshold: PositiveShare = 0.5  # the selection probability from which a SNP is selected, and deflated
 
     def check(self, sample: Sample) -> None:
         n, p = sample.genotypes.shape

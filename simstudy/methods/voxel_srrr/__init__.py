@@ -11,7 +11,7 @@ from pydantic import Field, PositiveFloat
 from simstudy.data import Array, Exhibit, Findings, Sample, Traits
 from simstudy.inference.permutation import permutation_p
 from simstudy.methods.method import Folds, Method
-from simstudy.methods.srrr import Srrr, Subsamples, Threshold
+from simstudy.methods.srrr import PositiveShare, Srrr, Subsamples
 from simstudy.methods.voxel_srrr.discriminant import selection_probabilities
 from simstudy.numerics.folds import half_samples, splits, training_residuals
 from simstudy.numerics.least_squares import covariate_basis
@@ -29,9 +29,9 @@ class VoxelSrrr(Srrr):
 
     needs: ClassVar[tuple[Literal["status", "prevalence"], ...]] = ("status",)
 
-    lda_share: Threshold = 0.01  # of the voxels, kept by each penalised LDA
+    lda_share: PositiveShare = 0.01  # of the voxels, kept by each penalised LDA
     lda_subsamples: Subsamples = 100
-    lda_thresholds: Annotated[tuple[Threshold, ...], Field(min_length=1, max_length=100)] = (0.3, 0.5, 0.7, 0.9)
+    lda_thresholds: Annotated[tuple[PositiveShare, ...], Field(min_length=1, max_length=100)] = (0.3, 0.5, 0.7, 0.9)
     svm_widths: Positives = (0.5, 1.0, 2.0)  # of the kernel, in root mean square distances between subjects
     svm_costs: Positives = (1.0, 10.0)
     folds: Folds = 10  # that choose the threshold, width and cost
@@ -73,19 +73,18 @@ class VoxelSrrr(Srrr):
         metrics = {**findings.metrics, "voxels_kept": float(len(kept))}
         if self.outer_folds:
             metrics |= signature.assess(self.outer_folds, assessment)
-        exhibits = {
-            name: Exhibit(shown.kind, _spread(shown.values, kept, np.zeros(len(probability))))
-            if shown.kind == "trait_weights"
-            else shown
-            for name, shown in findings.exhibits.items()
-        }
+        exhibits = dict(findings.exhibits)
+        for name, shown in findings.exhibits.items():
+            if shown.kind == "trait_weights":
+                exhibits[name] = Exhibit(shown.kind, _spread(shown.values, kept, np.zeros(len(probability))))
         exhibits["subjects"] = Exhibit("embedding", leading_components(signature.points(kept, everyone), 2), status)
         if traits.grid is not None:
             exhibits["voxel_probability"] = Exhibit("brain_map", traits.grid.volume(probability))
             exhibits["voxels_kept"] = Exhibit("brain_map", traits.grid.volume(probability >= threshold))
         # Voxels that the filter dropped rank below the rest, by their selection probability.
         (among_kept,) = findings.others
-        selected = _spread(True if among_kept.selected is None else among_kept.selected, kept, probability < 0)
+        selected = np.zeros(len(probability), bool)
+        selected[kept] = True if among_kept.selected is None else among_kept.selected
         of_voxels = replace(among_kept, score=_spread(among_kept.score, kept, probability - 1), selected=selected)
         return replace(findings, others=[of_voxels], metrics=metrics, exhibits=exhibits)
 
@@ -169,6 +168,7 @@ class _Signature:
         return metrics
 
 
-def _spread(values: Array | bool, kept: Array, rest: Array) -> Array:
+def _spread(values: Array, kept: Array, rest: Array) -> Array:
+    """`rest`, with the `values` of the kept voxels in their places."""
     rest[kept] = values
     return rest

@@ -2,7 +2,7 @@ import cvxpy as cp
 import numpy as np
 import pytest
 
-from simstudy.numerics.lasso_newton import RIDGE, lasso_newton
+from simstudy.methods.cca.lasso_newton import RIDGE, lasso_newton
 
 
 def solver(x):

@@ -1,6 +1,7 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn import linear_model
 
 from simstudy.methods.lasso.path import best_refits, lasso_path, leave_one_out
 from simstudy.numerics.lasso import lasso_gram
@@ -79,9 +80,15 @@ def test_path_and_leave_one_out_match_glmnet_on_real_ld(rscript, shared, tmp_pat
     np.testing.assert_allclose((path.states * (path.signs != 0)).ravel(), theirs[len(penalties) :], atol=1e-4)
 
 
-def test_best_refits_take_the_maximum_along_each_path():
-    x, _, _, _ = problem(2, 60, 15)
-    xtys, worth = np.random.default_rng(2).normal(size=(5, 60)) @ x, 1 / np.sqrt(np.arange(1, 17))
-    paths = [lasso_path(x.T @ x, xty, np.abs(xty).max() * FRACTIONS) for xty in xtys]
-    expected = [(path.explained * worth[path.sizes]).max() for path in paths]
-    np.testing.assert_allclose(best_refits(x.T @ x, xtys, FRACTIONS, worth), expected)
+def test_best_refits_agree_with_scikit_learn_and_least_squares():
+    rng = np.random.default_rng(2)
+    x = unit_residuals(rng.normal(size=(60, 15)) + rng.normal(size=(60, 1)), covariate_basis(np.empty((60, 0))))
+    traits, worth = rng.normal(size=(20, 60)), 1 / np.sqrt(np.arange(1, 17))
+    expected = np.zeros(len(traits))
+    for row, y in enumerate(traits):
+        alphas = np.abs(y @ x).max() * FRACTIONS / len(y)
+        for beta in linear_model.lasso_path(x, y, alphas=alphas, tol=1e-12, max_iter=10**5)[1].T:
+            active = x[:, np.abs(beta) > 1e-9]
+            explained = y @ active @ np.linalg.lstsq(active, y)[0]
+            expected[row] = max(expected[row], explained * worth[active.shape[1]])
+    np.testing.assert_allclose(best_refits(x.T @ x, traits @ x, FRACTIONS, worth), expected)
