@@ -14,7 +14,7 @@ _POINTS = 1000
 
 
 @dataclass(frozen=True)
-class Calibration:
+class Quantiles:
     """Expected and observed p-values (k,) at some of the ranks, with every one of the smallest."""
 
     expected: Array
@@ -24,28 +24,32 @@ class Calibration:
     sampled: bool  # whether the median and the bulk of the curve come from an even sample of the units
 
 
-def calibrate(method: Method, sample: Sample, findings: Findings, rng: np.random.Generator) -> Calibration | None:
-    """Over every test of the scan, and never only each unit's best. None for a method without p-values."""
+def scan_quantiles(
+    method: Method, sample: Sample, findings: Findings, below: float, rng: np.random.Generator
+) -> Quantiles | None:
+    """Over every test of the scan, of which `findings` lists those up to `below`. None without p-values."""
     if findings.p_value is None:
         return None
     single = findings.tests is None and findings.tests_per_unit == 1
-    tail = findings.p_value if single else findings.tests.p_value if findings.tests else np.empty(0)
+    listed_p = np.empty(0) if findings.tests is None else findings.tests.p_value
+    tail = findings.p_value if single else listed_p
     tail = np.sort(tail[~np.isnan(tail)])
-    sampled = not single and method.keep_below < 1
+    sampled = not single and below < 1
     tests, bulk = len(tail), tail
     if sampled:
         tests = int(np.count_nonzero(findings.p_value >= 0)) * findings.tests_per_unit
-        everything = method.model_copy(update={"keep_below": 1.0, "permutations": 0})
-        listed = apply(everything, _some_units(sample, findings), rng).tests
+        unpermuted = method.model_copy(update={"permutations": 0})
+        listed = apply(unpermuted, _some_units(sample, findings), rng, list_below=1.0).tests
         bulk = np.sort(listed.p_value) if listed else np.empty(0)
     if not len(bulk):
         return None
     ranks = np.unique(np.concatenate([np.geomspace(1, tests, _POINTS), np.arange(1, min(tests, _POINTS))]).round())
     expected = (ranks - 0.5) / tests
     observed = bulk[(expected * len(bulk)).astype(int)]
-    observed[ranks > len(tail)] = np.maximum(observed[ranks > len(tail)], method.keep_below)
-    observed[ranks <= len(tail)] = tail[ranks[ranks <= len(tail)].astype(int) - 1]
-    return Calibration(expected, observed, tests, float(chdtri(1, np.median(bulk)) / chdtri(1, 0.5)), sampled)
+    in_tail = ranks <= len(tail)
+    observed[in_tail] = tail[ranks[in_tail].astype(int) - 1]
+    observed[~in_tail] = np.maximum(observed[~in_tail], below)
+    return Quantiles(expected, observed, tests, float(chdtri(1, np.median(bulk)) / chdtri(1, 0.5)), sampled)
 
 
 def _some_units(sample: Sample, findings: Findings) -> Sample:

@@ -13,7 +13,12 @@ LISTED_PAIRS = 1000
 
 
 def listed_tests(findings: Findings, below: float) -> Tests:
-    """Each tested unit's best test and all the others with p at most `below`, by unit and then trait."""
+    """Each tested unit's best test and all the others with p at most `below`, by unit and then trait.
+
+    For a method that only selects, the selected units.
+    """
+    if findings.selected is not None and findings.only_selects:
+        return select(as_tests(findings), np.flatnonzero(findings.selected))
     best = select(as_tests(findings), ~np.isnan(findings.score))
     if findings.tests is None or findings.trait is None:
         return best
@@ -66,4 +71,4 @@ def _unit_names(findings: Findings, units: Array, sample: Sample, traits: Sequen
     if findings.unit == "gene":
         assert sample.genes is not None
         return sample.genes.name[units]
-    return (snps.name if findings.unit == "snp" else np.array(traits))[units]
+    return snps.name[units] if findings.unit == "snp" else np.array(traits)[units]

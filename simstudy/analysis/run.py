@@ -1,37 +1,39 @@
 """Run methods on a user's files, and write the results."""
 
-import json
+import errno
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from simstudy.analysis.quantiles import Calibration, calibrate
+from simstudy.analysis.folder import write_results
+from simstudy.analysis.provenance import AnalysisProvenance
+from simstudy.analysis.quantiles import Quantiles, scan_quantiles
 from simstudy.analysis.results import listed_tests, pairs_table, results_table
-from simstudy.cache import checksum, write_atomically
 from simstudy.cohort.assembly import HELD_CALLS, Cohort, Matched, build_cohort, match_files
 from simstudy.cohort.quality import MOST_MARKERS
 from simstudy.cohort.settings import AnalysisSettings
 from simstudy.data import Findings, Sample, Tests
 from simstudy.io.folder import claim_folder
 from simstudy.io.memory import require_memory
-from simstudy.io.provenance import FORMAT_VERSION, versions
-from simstudy.io.tables.writer import write_table
-from simstudy.methods.adapters import adapt, apply, check, describe
+from simstudy.io.provenance import input_files
+from simstudy.methods.adapters import adapt, apply, check, check_level, count_units, describe
 from simstudy.methods.method import Method
 from simstudy.settings import FitError, InputError
 
+ALPHA = 0.05  # at which the page counts a unit as significant
 MOST_ROWS = 10**6  # up to this many tests of a method are all listed
 _LISTED_BELOW = 1e-4  # or, with more, each unit's best and those with a smaller p-value
 _SNP_BYTES = 700  # for its name, counts and rows of output
+_MACHINE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class MethodResult:
     """One method's part of an analysis."""
 
     method: Method
@@ -40,8 +42,9 @@ class Outcome:
     findings: Findings
     tests: Tests  # those that `rows` lists
     rows: pd.DataFrame
+    pairs: list[pd.DataFrame]
     listed_below: float  # 1 if every test is listed
-    calibration: Calibration | None
+    calibration: Quantiles | None
 
 
 @dataclass(frozen=True)
@@ -51,14 +54,18 @@ class Analysis:
     settings: AnalysisSettings
     seed: int
     cohort: Cohort
-    outcomes: dict[str, Outcome]
+    outcomes: dict[str, MethodResult]
     failures: dict[str, str]
     results: pd.DataFrame
     pairs: pd.DataFrame
+    earlier: Path | None = None  # where the results that the folder held before were moved
 
 
 def analyze(settings: AnalysisSettings, methods: Mapping[str, Method], out: Path, seed: int, workers: int) -> Analysis:
-    """Run each method in turn, with `workers` threads for linear algebra, and write the tables and the provenance."""
+    """Run each method in turn, with `workers` threads for linear algebra, and write the tables and the provenance.
+
+    A method that raises is named in `failures`. A fault of the machine is raised, once the others' tables are written.
+    """
     claim_folder(out)
     with threadpool_limits(workers):
         matched = match_files(settings)
@@ -68,27 +75,28 @@ def analyze(settings: AnalysisSettings, methods: Mapping[str, Method], out: Path
         for label, method in methods.items():
             try:
                 check(method, cohort.sample)
+                check_level(method, cohort.sample, ALPHA)
             except InputError as error:
                 raise InputError(f"method {label}: {error}") from None
-        outcomes, failures = {}, {}
+        outcomes, errors = {}, {}
         for label, method in methods.items():
             try:
                 outcomes[label] = _run(label, method, cohort.sample, seed)
-            except FitError as error:
-                failures[label] = str(error)
+            except (Exception, SystemExit) as error:
+                errors[label] = error.with_traceback(None)  # whose frames hold the method's arrays
+    failures = {label: _cause(error) for label, error in errors.items()}
+    faults = [error for error in errors.values() if _is_machine_fault(error)]
     if not outcomes:
-        raise InputError("; ".join(f"method {label}: {cause}" for label, cause in failures.items()) or "no methods")
+        causes = "; ".join(f"method {label}: {cause}" for label, cause in failures.items())
+        raise faults[0] if faults else InputError(causes or "no methods")
 
-    pairs = [
-        pairs_table(label, other, cohort.sample.genotypes.snps)
-        for label, outcome in outcomes.items()
-        for other in outcome.findings.others
-        if other.unit == "pair"
-    ]
     results = pd.concat([outcome.rows for outcome in outcomes.values()], ignore_index=True)
+    pairs = [table for outcome in outcomes.values() for table in outcome.pairs]
     analysis = Analysis(settings, seed, cohort, outcomes, failures, results, pd.concat(pairs or [pd.DataFrame()]))
-    _write(analysis, methods, matched.paths, out)
-    return analysis
+    earlier = write_results(_tables(analysis), _provenance(analysis, methods, matched.paths), out)
+    if faults:
+        raise faults[0]
+    return replace(analysis, earlier=earlier)
 
 
 def memory_needed(method: Method, n: int, p: int, trait_shape: Sequence[int], networks: bool = False) -> float:
@@ -96,7 +104,9 @@ def memory_needed(method: Method, n: int, p: int, trait_shape: Sequence[int], ne
     q = trait_shape[-1]
     if networks and method.networks == "links":
         q = q * (q - 1) // 2
-    tests = p * q * (500 * _listed_below(method, p * q) + 25 * (method.correction == "fdr"))
+    tests = 500 * p * q * _listed_below(method, p * q)
+    if method.correction == "fdr":
+        tests += 25 * p * q
     calls = min(n * p, HELD_CALLS) + 3 * n * min(p, MOST_MARKERS) + (0 if method.streams else 10 * n * p)
     return 4e8 + _SNP_BYTES * p + tests + calls + n * (24 * math.prod(trait_shape) + 40 * q)
 
@@ -106,7 +116,8 @@ def _check_needs(label: str, method: Method, matched: Matched, settings: Analysi
     for need in method.needs:
         if (matched.status if need == "status" else settings.prevalence) is None:
             raise InputError(f"method {label}: needs the disease {need} (key `{need}`)")
-    (n, *shape), p = matched.traits.values.shape, int(matched.snps.in_use.sum())
+    n, *shape = matched.traits.values.shape
+    p = int(matched.snps.in_use.sum())
     outside = len(matched.file.snps) - p  # the region
     require_memory(
         memory_needed(method, n, p, shape, matched.traits.kind == "networks") + _SNP_BYTES * outside,
@@ -123,55 +134,60 @@ def _listed_below(method: Method, tests: int) -> float:
     return 1.0 if tests <= MOST_ROWS else min(_LISTED_BELOW, 10.0 ** math.floor(math.log10(MOST_ROWS / tests)))
 
 
-def _run(label: str, method: Method, sample: Sample, seed: int) -> Outcome:
+def _run(label: str, method: Method, sample: Sample, seed: int) -> MethodResult:
     traits = adapt(method, sample)[0].traits.names
-    units = len(sample.genes or ()) if method.unit == "gene" else len(sample.genotypes.snps)
-    below = _listed_below(method, units * len(traits))
-    method = method.model_copy(update={"keep_below": below})
+    below = _listed_below(method, count_units(method, sample) * len(traits))
     rng = np.random.default_rng(seed)
-    findings = apply(method, sample, rng)
+    findings = apply(method, sample, rng, list_below=below, list_only=True)
     tests = listed_tests(findings, below)
-    return Outcome(
+    return MethodResult(
         method,
         describe(method, sample),
         traits,
         findings,
         tests,
         results_table(label, findings, tests, sample, traits),
+        [pairs_table(label, other, sample.genotypes.snps) for other in findings.others if other.unit == "pair"],
         below if findings.tests or findings.tests_per_unit > 1 else 1.0,
-        calibrate(method, sample, findings, rng),
+        scan_quantiles(method, sample, findings, below, rng),
     )
 
 
-def _write(analysis: Analysis, methods: Mapping[str, Method], inputs: Sequence[Path], out: Path) -> None:
+def _cause(error: BaseException) -> str:
+    """One line."""
+    cause = str(error) if isinstance(error, FitError | InputError) else f"{type(error).__name__}: {error}"
+    return " ".join(cause.split()).encode(errors="replace").decode()
+
+
+def _is_machine_fault(error: BaseException) -> bool:
+    return isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno in _MACHINE_ERRORS)
+
+
+def _tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
+    """results.csv, and those of the others that have rows."""
     cohort = analysis.cohort
-    tables = {
-        "results": analysis.results,
-        "subjects": cohort.subjects,
-        "snps": cohort.snps,
-        "relatives": cohort.relatives,
-        "pairs": analysis.pairs,
+    others = {
+        "subjects.csv": cohort.subjects,
+        "snps.csv": cohort.snps,
+        "relatives.csv": cohort.relatives,
+        "pairs.csv": analysis.pairs,
     }
-    for name, table in tables.items():
-        if len(table):
-            write_table(table, out / f"{name}.csv")
-        else:  # never leave that of an earlier analysis
-            (out / f"{name}.csv").unlink(missing_ok=True)
-    provenance = {
-        "format_version": FORMAT_VERSION,
-        "seed": analysis.seed,
-        "settings": analysis.settings.model_dump(mode="json"),
-        "methods": {label: method.model_dump(mode="json") for label, method in methods.items()},
-        "versions": versions(),
-        "inputs": {str(path): checksum(path) for path in inputs},
-        "analysed": dict(zip(("subjects", "SNPs"), cohort.sample.genotypes.shape, strict=True)),
-        "covariates": list(cohort.sample.covariate_names),
-        "excluded": cohort.steps,
-        "notes": cohort.notes,
-        "listed_below": {label: outcome.listed_below for label, outcome in analysis.outcomes.items()},
-        "inflation": {
-            label: outcome.calibration.inflation for label, outcome in analysis.outcomes.items() if outcome.calibration
-        },
-        "failures": analysis.failures,
-    }
-    write_atomically(out / "provenance.json", json.dumps(provenance, indent=2) + "\n")
+    return {"results.csv": analysis.results} | {name: table for name, table in others.items() if len(table)}
+
+
+def _provenance(analysis: Analysis, methods: Mapping[str, Method], inputs: Sequence[Path]) -> AnalysisProvenance:
+    cohort, outcomes = analysis.cohort, analysis.outcomes
+    n, p = cohort.sample.genotypes.shape
+    return AnalysisProvenance(
+        seed=analysis.seed,
+        inputs=input_files(inputs),
+        settings=analysis.settings.model_dump(mode="json"),
+        methods={label: method.model_dump(mode="json") for label, method in methods.items()},
+        analysed={"subjects": n, "SNPs": p},
+        covariates=list(cohort.sample.covariate_names),
+        excluded=cohort.steps,
+        notes=cohort.notes,
+        listed_below={label: outcome.listed_below for label, outcome in outcomes.items()},
+        inflation={label: outcome.calibration.inflation for label, outcome in outcomes.items() if outcome.calibration},
+        failures=analysis.failures,
+    )

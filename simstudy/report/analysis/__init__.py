@@ -5,19 +5,26 @@ from pathlib import Path
 
 import numpy as np
 
-from simstudy.analysis.run import Analysis, Outcome
+from simstudy.analysis.run import ALPHA, Analysis, MethodResult
 from simstudy.cohort.assembly import Cohort
 from simstudy.data import Array, Sample
 from simstudy.io.genotypes.calls import UNPLACED
 from simstudy.io.provenance import versions
 from simstudy.io.tables import listing
-from simstudy.report.analysis.figures import ALPHA, manhattan_pictures, qq_pictures
+from simstudy.report.analysis.figures import manhattan_pictures, qq_pictures
 from simstudy.report.exhibits import exhibit_pictures
 from simstudy.report.page import Block, Section, file_stem, write_page
 from simstudy.report.style import house_style
 from simstudy.report.text import Table
 
 _TOP = 20
+_MOST_SELECTED = 200
+_CORRECTIONS = {  # by the option `correction`, and whether there are permutations
+    ("fwer", False): "Bonferroni",
+    ("fwer", True): "permutation",
+    ("fdr", False): "FDR",
+    ("fdr", True): "FDR by permutation",
+}
 _TABLE_FILES = {"subjects": " subjects.csv lists each.", "SNPs": " snps.csv lists the biallelic ones.", "traits": ""}
 
 
@@ -48,6 +55,8 @@ def terminal_account(analysis: Analysis) -> str:
         if count
     ]
     summary = [block.plain() if isinstance(block, Table) else str(block) for block in _summary(analysis)]
+    if analysis.earlier:
+        summary.append(f"The earlier results in this folder were moved to {analysis.earlier}.")
     return "\n".join([*excluded, *cohort.notes, *summary])
 
 
@@ -64,8 +73,11 @@ def _summary(analysis: Analysis) -> list[Block]:
         findings, method = outcome.findings, outcome.method
         tested = int(np.count_nonzero(~np.isnan(findings.score)))
         correction, significant = "none: a ranking", "-"
-        if findings.p_adjusted is not None:
-            correction = "FDR" if method.correction == "fdr" else "permutation" if method.permutations else "Bonferroni"
+        if findings.only_selects:
+            tested = len(findings.score)
+            correction, significant = "none: a selection", f"{len(outcome.rows):,} selected"
+        elif findings.p_adjusted is not None:
+            correction = _CORRECTIONS[method.correction, method.permutations > 0]
             significant = f"{np.count_nonzero(findings.p_adjusted <= ALPHA):,}"
         inflation = f"{outcome.calibration.inflation:.3f}" if outcome.calibration else "-"
         units = f"{tested:,} of {len(findings.score):,} {'SNP' if findings.unit == 'snp' else findings.unit}s"
@@ -103,7 +115,7 @@ def _exclusions(cohort: Cohort) -> list[Table]:
 
 def _hits(label: str, analysis: Analysis) -> list[Table]:
     outcome, sample = analysis.outcomes[label], analysis.cohort.sample
-    tables = [_top_tests(label, outcome, sample)]
+    tables = [_top_tests(label, outcome, sample)] if len(outcome.rows) else []
     for other in outcome.findings.others:
         if other.unit == "trait" and outcome.findings.trait is None and len(outcome.traits) > 1:
             best = _highest(other.score)
@@ -121,11 +133,16 @@ def _hits(label: str, analysis: Analysis) -> list[Table]:
     return tables
 
 
-def _top_tests(label: str, outcome: Outcome, sample: Sample) -> Table:
+def _top_tests(label: str, outcome: MethodResult, sample: Sample) -> Table:
     tests, snps, unit = outcome.tests, sample.genotypes.snps, outcome.findings.unit
     trait = outcome.findings.trait
-    leading = np.flatnonzero(tests.trait == (0 if trait is None else trait[tests.unit]))
-    best = leading[_highest(tests.score[leading], tests.p_value[leading])]
+    if outcome.findings.only_selects:
+        best = np.arange(min(len(tests.unit), _MOST_SELECTED))
+        caption = f"{label}: {len(best):,} of the {len(tests.unit):,} that it selected, in the order of results.csv."
+    else:
+        leading = np.flatnonzero(tests.trait == (0 if trait is None else trait[tests.unit]))
+        best = leading[_highest(tests.score[leading], tests.p_value[leading])]
+        caption = f"{label}: the strongest hits{'' if trait is None else ', each at its best trait'}."
     rows, units = outcome.rows.iloc[best], tests.unit[best]
     columns: dict[str, list[str]] = {"SNP" if unit == "snp" else unit: list(rows["unit"])}
     members = [sample.genes.members[at] for at in units] if unit == "gene" and sample.genes else units[:, None]
@@ -139,8 +156,8 @@ def _top_tests(label: str, outcome: Outcome, sample: Sample) -> Table:
     keys = len(columns)
     for name in ("estimate", "se", "score", "p_value", "p_adjusted"):
         if rows[name].notna().any():
-            columns[name] = [_number(value) if value or name[0] != "p" else "< 1e-300" for value in rows[name]]
-    caption = f"{label}: the strongest hits{'' if trait is None else ', each at its best trait'}."
+            as_text = _p_value if name in ("p_value", "p_adjusted") else _number
+            columns[name] = [as_text(value) for value in rows[name]]
     if outcome.findings.tests is not None and tests.p_adjusted is not None:
         significant = tests.unit[tests.p_adjusted <= ALPHA]
         columns["traits"] = [f"{np.count_nonzero(significant == at):,}" for at in units]
@@ -163,6 +180,10 @@ def _genes_of(snps: Array, sample: Sample) -> list[str]:
     members = np.concatenate(sample.genes.members)
     gene = np.repeat(np.arange(len(sample.genes)), [len(each) for each in sample.genes.members])
     return [", ".join(sample.genes.name[gene[members == snp]]) for snp in snps]
+
+
+def _p_value(value: float) -> str:
+    return "< 1e-300" if value == 0 else _number(value)
 
 
 def _number(value: float) -> str:

@@ -5,21 +5,24 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.axes import Axes
 
-from simstudy.analysis.run import Outcome
+from simstudy.analysis.run import ALPHA, MethodResult
 from simstudy.data import Array, Sample, Snps
 from simstudy.io.genotypes.calls import SEX_CHROMOSOMES, UNPLACED
 from simstudy.report.page import Picture
 from simstudy.report.style import GREY, WIDTH, draw_qq, finish, panels
 
-ALPHA = 0.05
 _SHADES, _HIT = ("#0072B2", "#56B4E9"), "#D55E00"
 _CELLS = (700, 150)  # of the points that share a cell of this grid, one is drawn
 _MOST_VECTOR_POINTS = 2000
 
 
-def manhattan_pictures(outcomes: Mapping[str, Outcome], sample: Sample) -> list[Picture]:
+def manhattan_pictures(outcomes: Mapping[str, MethodResult], sample: Sample) -> list[Picture]:
     """A panel for each method that scores SNPs or genes."""
-    shown = {label: outcome for label, outcome in outcomes.items() if outcome.findings.unit in ("snp", "gene")}
+    shown = {
+        label: outcome
+        for label, outcome in outcomes.items()
+        if outcome.findings.unit in ("snp", "gene") and not outcome.findings.only_selects
+    }
     if not shown:
         return []
     place, shade, centres = _genome_axis(sample.genotypes.snps)
@@ -44,7 +47,7 @@ def manhattan_pictures(outcomes: Mapping[str, Outcome], sample: Sample) -> list[
     return [Picture("manhattan", caption, finish(figure, label, ""))]
 
 
-def qq_pictures(outcomes: Mapping[str, Outcome]) -> list[Picture]:
+def qq_pictures(outcomes: Mapping[str, MethodResult]) -> list[Picture]:
     """A panel for each method that has p-values."""
     shown = {label: outcome.calibration for label, outcome in outcomes.items() if outcome.calibration}
     if not shown:
@@ -66,8 +69,10 @@ def qq_pictures(outcomes: Mapping[str, Outcome]) -> list[Picture]:
 def _genome_axis(snps: Snps) -> tuple[Array, Array, dict[str, float]]:
     """Each SNP's place (p,) with the chromosomes end to end, its shade (p,), and each chromosome's centre."""
 
-    def order(name: str) -> tuple[float, str]:
-        return (int(name) if name.isdecimal() else 1e9 + (name not in SEX_CHROMOSOMES)), name.replace("MT", "Z")
+    def order(name: str) -> tuple[int, int, str]:
+        if name.isdecimal():
+            return 0, int(name), name
+        return 1 if name in SEX_CHROMOSOMES else 2, 0, name.replace("MT", "Z")  # MT after X and Y
 
     names = sorted(map(str, np.unique(snps.chromosome)), key=order)
     place = snps.position / (1 if names == [UNPLACED] else 1e6)
@@ -90,7 +95,7 @@ def _spaced(centres: dict[str, float], gap: float) -> dict[str, float]:
     return kept
 
 
-def _manhattan(axes: Axes, outcome: Outcome, place: Array, shade: Array, span: float) -> None:
+def _manhattan(axes: Axes, outcome: MethodResult, place: Array, shade: Array, span: float) -> None:
     findings = outcome.findings
     height = findings.score
     if findings.p_value is not None:
@@ -100,11 +105,14 @@ def _manhattan(axes: Axes, outcome: Outcome, place: Array, shade: Array, span: f
     if len(drawn) > _MOST_VECTOR_POINTS:
         column = (place[drawn] / (span or 1) * _CELLS[0]).astype(int)
         row = ((height[drawn] - height[drawn].min()) / (np.ptp(height[drawn]) or 1) * _CELLS[1]).astype(int)
-        drawn = drawn[np.unique((column * (_CELLS[1] + 1) + row) * 3 + group[drawn], return_index=True)[1]]
+        cell = column * (_CELLS[1] + 1) + row
+        _, first_of_its_colour = np.unique(3 * cell + group[drawn], return_index=True)
+        drawn = drawn[first_of_its_colour]
     many = len(drawn) > _MOST_VECTOR_POINTS
+    plain_size = 2 if many else 3
     for index, (colour, marker) in enumerate(zip((*_SHADES, _HIT), "oo^", strict=True)):
         points = drawn[group[drawn] == index]
-        size = 4 if colour == _HIT else 2 if many else 3
+        size = 4 if colour == _HIT else plain_size
         axes.plot(place[points], height[points], marker, color=colour, markersize=size, mew=0, rasterized=many)
     if outcome.calibration and outcome.method.correction == "fwer" and not outcome.method.permutations:
         axes.axhline(np.log10(outcome.calibration.tests / ALPHA), color=GREY, linestyle="--", linewidth=0.8)

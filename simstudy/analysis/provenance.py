@@ -1,0 +1,18 @@
+"""What provenance.json records of an analysis."""
+
+from typing import Any
+
+from simstudy.io.provenance import Provenance
+
+
+class AnalysisProvenance(Provenance):
+    """`methods`, `listed_below`, `inflation` and `failures` are by the methods' labels."""
+
+    methods: dict[str, dict[str, Any]]
+    analysed: dict[str, int]
+    covariates: list[str]
+    excluded: dict[str, dict[str, int]]
+    notes: list[str]
+    listed_below: dict[str, float]
+    inflation: dict[str, float]
+    failures: dict[str, str]
