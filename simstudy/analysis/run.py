@@ -18,6 +18,7 @@ from simstudy.cohort.assembly import HELD_CALLS, Cohort, Matched, build_cohort, 
 from simstudy.cohort.quality import MOST_MARKERS
 from simstudy.cohort.settings import AnalysisSettings
 from simstudy.data import Findings, Sample, Tests
+from simstudy.inference.trait_forms import vector_count
 from simstudy.io.folder import claim_folder
 from simstudy.io.memory import require_memory
 from simstudy.io.provenance import input_files
@@ -29,7 +30,8 @@ ALPHA = 0.05  # at which the page counts a unit as significant
 MOST_ROWS = 10**6  # up to this many tests of a method are all listed
 _LISTED_BELOW = 1e-4  # or, with more, each unit's best and those with a smaller p-value
 _SNP_BYTES = 700  # for its name, counts and rows of output
-_MACHINE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
+# EINTR is a plug-in's process that was killed.
+_MACHINE_ERRORS = (errno.EINTR, errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
 
 
 @dataclass(frozen=True)
@@ -99,16 +101,15 @@ def analyze(settings: AnalysisSettings, methods: Mapping[str, Method], out: Path
     return replace(analysis, earlier=earlier)
 
 
-def memory_needed(method: Method, n: int, p: int, trait_shape: Sequence[int], networks: bool = False) -> float:
-    """Roughly the peak bytes of an analysis of n subjects and p SNPs, whose traits have `trait_shape` per subject."""
-    q = trait_shape[-1]
-    if networks and method.networks == "links":
-        q = q * (q - 1) // 2
+def memory_needed(method: Method, n: int, p: int, q: int, trait_values: int) -> float:
+    """Roughly the peak bytes for n subjects with `trait_values` each, if the method is given p SNPs and q traits."""
     tests = 500 * p * q * _listed_below(method, p * q)
     if method.correction == "fdr":
         tests += 25 * p * q
-    calls = min(n * p, HELD_CALLS) + 3 * n * min(p, MOST_MARKERS) + (0 if method.streams else 10 * n * p)
-    return 4e8 + _SNP_BYTES * p + tests + calls + n * (24 * math.prod(trait_shape) + 40 * q)
+    calls = min(n * p, HELD_CALLS) + 3 * n * min(p, MOST_MARKERS)
+    if not method.streams:
+        calls += 10 * n * p
+    return 4e8 + _SNP_BYTES * p + tests + calls + n * (24 * trait_values + 40 * q)
 
 
 def _check_needs(label: str, method: Method, matched: Matched, settings: AnalysisSettings) -> None:
@@ -120,7 +121,7 @@ def _check_needs(label: str, method: Method, matched: Matched, settings: Analysi
     p = int(matched.snps.in_use.sum())
     outside = len(matched.file.snps) - p  # the region
     require_memory(
-        memory_needed(method, n, p, shape, matched.traits.kind == "networks") + _SNP_BYTES * outside,
+        memory_needed(method, n, p, vector_count(method, matched.traits), math.prod(shape)) + _SNP_BYTES * outside,
         f"method {label}, on {n:,} subjects, {p:,} SNPs and {shape[-1]:,} traits,",
         "choose fewer SNPs with `region`, or fewer traits",
         settings.memory_limit,

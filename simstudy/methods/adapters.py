@@ -8,6 +8,7 @@ from simstudy.data import Findings, Genes, Sample
 from simstudy.inference import multiplicity
 from simstudy.inference.permutation import permutation_test, permutations_needed
 from simstudy.inference.trait_forms import convert
+from simstudy.layouts import layout_of
 from simstudy.methods.each_trait import fit_each_trait
 from simstudy.methods.method import Method
 from simstudy.settings import FitError, InputError
@@ -73,14 +74,8 @@ def count_units(method: Method, sample: Sample) -> int:
 def describe(method: Method, sample: Sample) -> str:
     """What the method is given, in words."""
     sample, steps = adapt(method, sample)
-    traits, q = sample.traits, len(sample.traits.names)
-    given = {
-        "vectors": f"{q} traits" if q > 1 else "1 trait",
-        "voxels": f"{q} voxels",
-        "visits": f"{q} traits at each of {traits.values.shape[1]} visits",
-        "networks": f"a network of {q} ROIs",
-    }[traits.kind]
-    if method.one_trait and q > 1:
+    given = layout_of(sample.traits).describe()
+    if method.one_trait and len(sample.traits.names) > 1:
         steps.append("one trait at a time")
     return "; ".join([given, *steps, *(f"disease {need}" for need in method.needs)])
 

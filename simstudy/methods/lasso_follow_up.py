@@ -6,6 +6,7 @@ import numpy as np
 
 from simstudy.data import Findings, Sample
 from simstudy.inference.multiplicity import benjamini_hochberg
+from simstudy.layouts import layout_of
 from simstudy.methods.lasso.f_test import partial_f_tests
 from simstudy.settings import FitError, InputError
 
@@ -28,7 +29,7 @@ def follow_up(sample: Sample, snps: Sequence[str]) -> Findings:
 
     The score is -log10 p. The p-values are valid if the SNPs were chosen without looking at these subjects' traits.
     """
-    if sample.traits.kind not in ("vectors", "voxels"):
+    if not layout_of(sample.traits).flat:
         raise InputError(f"a follow-up takes vectors or voxels, but the traits are {sample.traits.kind}")
     if not len(snps):
         raise InputError("a follow-up needs at least one SNP")

@@ -121,8 +121,7 @@ def test_the_memory_estimate_is_near_the_measured_peak(files, name, method):
         options.append("method.srrr.subsamples=2")
     done = subprocess.run([sys.executable, "-c", PEAK, files.folder, *options], capture_output=True, check=True)
     peak = 1024 * int(done.stdout.split()[-1])
-    print(peak, run.memory_needed(method, n, p, [q]))
-    assert peak < run.memory_needed(method, n, p, [q]) < 2.5 * peak
+    assert peak < run.memory_needed(method, n, p, q, q) < 2.5 * peak
 
 
 @pytest.mark.parametrize(
