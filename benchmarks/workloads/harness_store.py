@@ -15,7 +15,7 @@ from simstudy import api
 from simstudy.config.grid import Grid
 from simstudy.io.folder import claim_folder
 from simstudy.store.blocks import Shelf
-from simstudy.study.manifest import request
+from simstudy.study.request import request
 
 _BLOCK = 1000
 
@@ -37,10 +37,10 @@ def run() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         out = Path(name) / "computed"
         small = api.run(one_snp_study(out.parent, replicates=_BLOCK, adjusted=True), {"out": out}, page=False)
-        entry, power = small.manifest["scenarios"][0], small.summary.set_index("measure").estimate["power"]
+        record, power = small.manifest.scenarios[0], small.summary.set_index("measure").estimate["power"]
         blocks = {
-            role == "twin": Shelf(out, entry[role]["key"], entry[role]["methods"]["mulm"]).read(_BLOCK).combine_chunks()
-            for role in ("series", "twin")
+            is_twin: series.shelf(out, "mulm").read(_BLOCK).combine_chunks()
+            for is_twin, series in ((False, record.series), (True, record.twin))
         }
         grid = [{"parameters.slope": number / 200} for number in range(1, 201)]
         for workload, limit, keys in (

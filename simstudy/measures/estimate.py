@@ -15,6 +15,7 @@ class Estimate:
     mcse: float
     per_replicate: Array | None = None  # for paired differences; NaN where a replicate says nothing
     redrawn: Array | None = None  # the value under each bootstrap draw of the null twin
+    saturated: bool = False  # its threshold lies among scores that differ only by their tie-break
 
 
 def mean(values: Array) -> Estimate:
@@ -29,6 +30,7 @@ def rate(values: Array, redrawn: Array | None = None) -> Estimate:
 
     Where every replicate agrees, the error is the distance to the exact 95% bound, over 1.96, and so never 0.
     """
+    values = np.asarray(values, float)
     plain, count = mean(values), int(np.count_nonzero(~np.isnan(values)))
     error = np.hypot(plain.mcse, 0 if redrawn is None else redrawn.std())
     if count and not plain.mcse > 1e-12:
@@ -36,10 +38,12 @@ def rate(values: Array, redrawn: Array | None = None) -> Estimate:
     return Estimate(plain.value, float(error), values, redrawn)
 
 
-def difference(first: Estimate, second: Estimate) -> Estimate:
+def difference(first: Estimate, second: Estimate, of_rates: bool = True) -> Estimate:
     """first - second, on the same replicates and the same bootstrap draws."""
     assert first.per_replicate is not None and second.per_replicate is not None
     paired = first.per_replicate - second.per_replicate
+    if not of_rates:
+        return mean(paired)
     redrawn = None if first.redrawn is None or second.redrawn is None else first.redrawn - second.redrawn
     return rate(paired, redrawn)  # with no discordant replicate, its bound on their chance bounds the difference
 

@@ -1,5 +1,6 @@
 """Stored rows as arrays that line up by replicate."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -47,15 +48,21 @@ class Replicates:
         lengths = np.asarray(pc.list_value_length(lists).fill_null(0))
         return np.asarray(pc.list_flatten(lists)), np.repeat(self._places, lengths)
 
-    def at_level(self, name: str, index: int, levels: int) -> Array:
+    def at_level(self, name: str, levels: Sequence[float], alpha: float) -> Array:
         """(r,) from a column with one count per level; 0 where a replicate has none."""
         values, places = self.flat(name)
-        return np.bincount(places[index::levels], values[index::levels], len(self))
+        chosen = slice(levels.index(alpha), None, len(levels))
+        return np.bincount(places[chosen], values[chosen], len(self))
+
+    @cached_property
+    def fewest_nulls(self) -> float:
+        return float(np.fmin.reduce(self.column("nulls")))
 
     @cached_property
     def signals(self) -> Array:
         """(r,) the number of signals: 1 for a failed replicate, which finds none, and NaN where there are none."""
-        counts = np.bincount(self.flat("signal_score")[1], minlength=len(self)) + self.failed
+        ranked, tested = (np.bincount(self.flat(name)[1], minlength=len(self)) for name in ("signal_score", "signal_p"))
+        counts = np.maximum(ranked, tested) + self.failed
         return np.where(counts > 0, counts, np.nan)
 
     def per_signal(self, values: Array, places: Array) -> Array:

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,8 +14,10 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from simstudy.cache import write_atomically
-from simstudy.io.folder import MARKER
 from simstudy.report.text import Table
+
+_LISTING, _LISTING_OF_FORMAT_1 = "page_files.txt", ".simstudy-page"
+_PAGE_FILE = re.compile(r"(?:tables|figures)/[\w.-]+\.\w+")
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,7 @@ def write_page(out: Path, title: str, sections: Iterable[Section]) -> Path:
             block.figure.set_layout_engine("none")  # laid out once
             files[f"figures/{block.name}.pdf"] = _pdf(block.figure)
             images[id(block)] = base64.b64encode(png).decode()
-    listing = out / f"{MARKER}-page"
-    for name in set(json.loads(listing.read_bytes()) if listing.exists() else ()) - set(files):
-        if re.fullmatch(r"(tables|figures)/[\w.-]+\.\w+", name):
-            (out / name).unlink(missing_ok=True)
-    write_atomically(listing, json.dumps(sorted(files)))
+    _remove_earlier(out, keep=set(files))
     for name, content in files.items():
         write_atomically(out / name, content)
     environment = Environment(loader=PackageLoader("simstudy.report", "."), autoescape=True, trim_blocks=True)
@@ -69,6 +66,16 @@ def write_page(out: Path, title: str, sections: Iterable[Section]) -> Path:
     )
     write_atomically(out / "report.html", page)
     return out / "report.html"
+
+
+def _remove_earlier(out: Path, keep: set[str]) -> None:
+    """Delete the other tables and figures of the page before, but none that a user put there."""
+    listings = [path for path in (out / _LISTING, out / _LISTING_OF_FORMAT_1) if path.exists()]
+    listed = {name for path in listings for name in _PAGE_FILE.findall(path.read_text("utf-8", "replace"))}
+    for name in listed - keep:
+        (out / name).unlink(missing_ok=True)
+    write_atomically(out / _LISTING, "".join(f"{name}\n" for name in sorted(keep)))
+    (out / _LISTING_OF_FORMAT_1).unlink(missing_ok=True)
 
 
 def _png(figure: Figure) -> bytes:

@@ -80,7 +80,7 @@ class Table:
         )
 
     def plain(self) -> str:
-        lines = [list(self.header), *([str(cell) + "*" * cell.bold for cell in row] for row in self.entries)]
+        lines = [list(self.header), *([f"{cell}*" if cell.bold else str(cell) for cell in row] for row in self.entries)]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 

@@ -1,9 +1,10 @@
-"""Parquet blocks at store/<data key>/<method key>/<first>-<stop>-<CRC-32>.parquet. docs/store.md has the schema."""
+"""Parquet blocks at store/<data key>/<method key>/<first>-<stop>-<CRC-32>.parquet. docs/store.md has the columns."""
 
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,54 +13,42 @@ import pyarrow.parquet as pq
 from simstudy.cache import write_atomically
 from simstudy.data import Array
 from simstudy.io.provenance import FORMAT_VERSION
-from simstudy.measures.outcome import Row
+from simstudy.measures.judge import COLUMNS
+from simstudy.measures.measure import StoredRow
 
-_NUMBERS = pa.list_(pa.float64())
-SCHEMA = {
-    "replicate": pa.int32(),
-    "unit": pa.string(),
-    "own": pa.bool_(),
-    "error": pa.string(),
-    "seconds": pa.float32(),
-    "failed_fits": pa.int64(),
-    "units": pa.int64(),
-    "nulls": pa.int64(),
-    "max_score": pa.float64(),
-    "saturated": pa.bool_(),
-    "signal_score": _NUMBERS,
-    "signal_rank": _NUMBERS,
-    "signal_auc": _NUMBERS,
-    "signal_p": _NUMBERS,
-    "least_null_p": pa.float64(),
-    "tests_per_unit": pa.int64(),
-    "null_tests": pa.int64(),
-    "rejected": _NUMBERS,
-    "false_share": _NUMBERS,
-    "sensitivity": pa.float64(),
-    "specificity": pa.float64(),
-    "estimate": _NUMBERS,
-    "se": _NUMBERS,
-    "true_value": _NUMBERS,
-    "score": _NUMBERS,
-    "label": pa.list_(pa.int8()),
-    "p_value": _NUMBERS,
-    "exhibits": pa.binary(),
-    "true_exhibits": pa.binary(),
-}
-PER_UNIT = ("score", "label", "p_value")  # the columns that grow with the number of SNPs
+STORE = "store"
+
+
+class BlockFile(NamedTuple):
+    first: int
+    stop: int
+    crc: str
+    path: Path
+
+    def content(self) -> bytes | None:
+        """None if the block is damaged, or has just been removed."""
+        try:
+            content = self.path.read_bytes()
+        except FileNotFoundError:
+            return None
+        return content if f"{zlib.crc32(content):08x}" == self.crc else None
 
 
 class Shelf:
-    """The blocks of one method on one series."""
+    """The blocks of one method, or of one user's measure of it, on one series."""
 
-    def __init__(self, out: Path, data_key: str, method_key: str) -> None:
-        self._folder = out / "store" / data_key / method_key
+    def __init__(self, out: Path, data_key: str, key: str, columns: Mapping[str, pa.DataType] = COLUMNS) -> None:
+        self.folder, self._columns = out / STORE / data_key / key, columns
 
-    def write(self, rows: Sequence[Row]) -> None:
-        """Store the rows of consecutive replicates as one block."""
-        named = sorted({name for row in rows for name in row if name not in SCHEMA})
-        types = SCHEMA | dict.fromkeys(named, pa.float64())
-        self.put(pa.table({name: pa.array([row.get(name) for row in rows], kind) for name, kind in types.items()}))
+    def write(self, rows: Sequence[StoredRow]) -> None:
+        """Store the rows of consecutive replicates as one block. A column that is not declared holds numbers."""
+        filled = set().union(*rows)
+        kinds = {**self._columns, **dict.fromkeys(sorted(filled - set(self._columns)), pa.float64())}
+        columns = {
+            name: pa.array([row.get(name) for row in rows], kind) if name in filled else pa.nulls(len(rows), kind)
+            for name, kind in kinds.items()
+        }
+        self.put(pa.table(columns))
 
     def put(self, table: pa.Table) -> None:
         """The same, for rows that are already a table."""
@@ -68,7 +57,7 @@ class Shelf:
         pq.write_table(table, sink, compression="zstd", use_dictionary=False, write_statistics=False)
         content = sink.getvalue().to_pybytes()
         first, last = (table["replicate"][end].as_py() for end in (0, -1))
-        write_atomically(self._folder / f"{first}-{last + 1}-{zlib.crc32(content):08x}.parquet", content)
+        write_atomically(self.folder / f"{first}-{last + 1}-{zlib.crc32(content):08x}.parquet", content)
 
     def missing(self, start: int, stop: int) -> Array:
         """(stop - start,) true for the replicates that no sound block holds."""
@@ -77,30 +66,61 @@ class Shelf:
             missing[new - start] = False
         return missing
 
-    def tables(self, replicates: int, skip: Sequence[str] = ()) -> Iterator[pa.Table]:
-        """The first `replicates` replicates, each once and in order, block by block."""
-        for new, content in self._blocks(0, replicates):
+    def tables(self, start: int, stop: int, skip: Collection[str] = ()) -> Iterator[pa.Table]:
+        """The replicates in [start, stop), each once and in order, block by block."""
+        for new, content in self._blocks(start, stop):
             file = pq.ParquetFile(pa.BufferReader(content))
             table = file.read([name for name in file.schema_arrow.names if name not in skip], use_threads=False)
-            replicate = np.asarray(table["replicate"])
-            first, stop = np.searchsorted(replicate, [new[0], new[-1] + 1])
-            yield table.take(np.arange(first, stop))  # a tight copy: the reader's buffers have room to spare
+            ends = np.searchsorted(np.asarray(table["replicate"]), [new[0], new[-1] + 1])
+            yield table.take(np.arange(*ends))  # a tight copy: the reader's buffers have room to spare
 
-    def read(self, replicates: int, skip: Sequence[str] = ()) -> pa.Table:
-        """The same as one table, which is empty if nothing is stored."""
-        empty = pa.schema({name: kind for name, kind in SCHEMA.items() if name not in skip}).empty_table()
-        table = pa.concat_tables([empty, *self.tables(replicates, skip)], promote_options="default")
+    def read(self, replicates: int, skip: Collection[str] = ()) -> pa.Table:
+        """The first `replicates` as one table with every declared column, which is empty if nothing is stored."""
+        empty = pa.schema({name: kind for name, kind in self._columns.items() if name not in skip}).empty_table()
+        table = pa.concat_tables([empty, *self.tables(0, replicates, skip)], promote_options="default")
         # A metric that only later replicates give must not show, wherever the blocks happen to end.
         named = sorted(name for name in table.column_names[empty.num_columns :] if table[name].null_count < len(table))
         return table.select([*empty.column_names, *named])
 
+    def has_only_failures(self, replicates: int) -> bool:
+        """Whether some of the first `replicates` are stored, and every one of those failed."""
+        any_stored = False
+        for table in self.tables(0, replicates, set(self._columns) - {"replicate", "error"}):
+            if table["error"].null_count:
+                return False
+            any_stored = True
+        return any_stored
+
+    def failures(self, replicates: int) -> Array:
+        """The numbers of the failed replicates."""
+        table = self.read(replicates, set(self._columns) - {"replicate", "error"})
+        return np.asarray(table["replicate"].filter(table["error"].is_valid()))
+
+    def forget(self, replicates: Array) -> None:
+        """Remove some replicates. The rest of their blocks is stored again first, so that a kill loses nothing."""
+        for block in self.files():
+            if not ((block.first <= replicates) & (replicates < block.stop)).any() or not (content := block.content()):
+                continue
+            table = pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
+            kept = ~np.isin(np.asarray(table["replicate"]), replicates)
+            for first, stop in stretches(kept):
+                self.put(table.slice(first, stop - first))
+            block.path.unlink(missing_ok=True)
+
+    def files(self) -> list[BlockFile]:
+        matches = ((re.fullmatch(r"(\d+)-(\d+)-(\w+)", path.stem), path) for path in self.folder.glob("*.parquet"))
+        return sorted(BlockFile(int(match[1]), int(match[2]), match[3], path) for match, path in matches if match)
+
     def _blocks(self, start: int, stop: int) -> Iterator[tuple[Array, bytes]]:
         """Each sound block with the replicates in [start, stop) that it adds. A damaged block counts as absent."""
-        found = []
-        for path in self._folder.glob("*-*-*.parquet"):
-            if match := re.fullmatch(r"(\d+)-(\d+)-(\w+)", path.stem):
-                found.append((int(match[1]), int(match[2]), match[3], path))
-        for first, end, crc, path in sorted(found):
-            if max(first, start) < min(end, stop) and f"{zlib.crc32(content := path.read_bytes()):08x}" == crc:
-                yield np.arange(max(first, start), min(end, stop)), content
-                start = end
+        for block in self.files():
+            first, end = max(block.first, start), min(block.stop, stop)
+            if first < end and (content := block.content()):
+                yield np.arange(first, end), content
+                start = block.stop
+
+
+def stretches(mask: Array) -> list[tuple[int, int]]:
+    """The start and the stop of each run of true values."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))

@@ -1,69 +1,63 @@
 """A cell is one method in one scenario: its stored replicates, and the measures that follow from them."""
 
-import re
 from collections import Counter
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cached_property, partial
 from pathlib import Path
 
-import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from simstudy.data import NULL, Array, Exhibit
-from simstudy.measures import calibration, discovery
-from simstudy.measures.estimate import Estimate, mean, rate
-from simstudy.measures.outcome import unpack
+from simstudy.data import Exhibit, Unit
+from simstudy.measures.catalogue import QUANTITIES, RECORDS, Measured, measured
+from simstudy.measures.exhibits import unpack
+from simstudy.measures.families import metrics
+from simstudy.measures.judge import COLUMNS, OF_EVERY_ROW
+from simstudy.measures.measure import Quantity, View
 from simstudy.measures.replicates import Replicates
-from simstudy.store.blocks import PER_UNIT, SCHEMA, Shelf
-from simstudy.study.manifest import Entry
+from simstudy.measures.user import UserMeasure
+from simstudy.store.manifest import Request
 
-Measures = dict[tuple[str, float | None], Estimate]  # by name and level
-
-_OF_TWIN = ("replicate", "unit", "own", "error", "max_score", "saturated", "rejected", "null_tests", "least_null_p")
-_MOST_P_VALUES = 2_000_000  # for the inflation factor and the Q-Q plot: whole replicates, from the first
-_MEASURE = re.compile(
-    r"((snp|gene|pair|trait)_)?((adjusted_|matched_)?(power|fwer)|type1|fdr|auc|inflation|bias|coverage"
-    r"|(empirical|model)_se|support_(sensitivity|specificity)|(failure|failed_fit|no_p_value)_rate)"
-)
+_GROWING = {name for record in RECORDS if record.grows for name in record.columns}
+_NOT_OF_TWIN = set(COLUMNS) - set(OF_EVERY_ROW) - {name for record in RECORDS for name in record.of_twin}
 
 
 class Cell:
-    def __init__(self, out: Path, entry: Entry, label: str) -> None:
-        self._out, self._entry, self.label = out, entry, label
-        self._table = self._read("series")
-        self._units = sorted(pc.unique(self._table["unit"].drop_null()).to_pylist())
-        own = self._table["unit"].filter(self._table["own"]).drop_null()
-        self.own = Replicates(self._table, own[0].as_py() if len(own) else "snp")
-        self.saturated: set[float] = set()  # the levels whose threshold lies among tied scores
-
-    def _shelf(self, role: str) -> Shelf:
-        series = self._entry[role]
-        return Shelf(self._out, series["key"], series["methods"][self.label])
-
-    def _read(self, role: str) -> pa.Table:
-        skip = [name for name in SCHEMA if name not in _OF_TWIN] if role == "twin" else PER_UNIT
-        return self._shelf(role).read(self._entry[role]["replicates"], skip)
+    def __init__(self, out: Path, located: Request, label: str) -> None:
+        self._out, self._located, self.label = out, located, label
+        series, twin = located.series, located.twin
+        self._table = series.shelf(out, label).read(series.replicates, _GROWING)
+        self._twin = twin.shelf(out, label).read(twin.replicates, _NOT_OF_TWIN) if twin else None
+        own_units = self._table["unit"].filter(self._table["own"]).drop_null()
+        self.own = Replicates(self._table, own_units[0].as_py() if len(own_units) else "snp")
 
     @cached_property
-    def _twin(self) -> pa.Table | None:
-        return self._read("twin") if self._entry["twin"] else None
+    def views(self) -> dict[Unit | None, View]:
+        """The method's own unit under None, and the others by name. Genes have their name in any case."""
+        units = sorted(pc.unique(self._table["unit"].drop_null()).to_pylist())
+        views: dict[Unit | None, View] = {None: self._view(self.own)}
+        for unit in units:
+            if unit != self.own.unit or unit == "gene":
+                views[unit] = self._view(Replicates(self._table, unit))
+        return views
 
-    @cached_property
-    def views(self) -> dict[str, Replicates]:
-        """By the prefix of their measures: none for the method's own unit, and "gene_" for genes in any case."""
-        others = {f"{unit}_": unit for unit in self._units if unit != self.own.unit or unit == "gene"}
-        return {"": self.own} | {prefix: Replicates(self._table, unit) for prefix, unit in others.items()}
+    def _view(self, rows: Replicates) -> View:
+        # Without tests of their own, traits and a gene method's SNPs are only ranked.
+        tested = rows.unit in (self.own.unit, "gene", "pair") or rows.has("rejected")
+        twin = Replicates(self._twin, rows.unit) if tested and self._twin is not None else None
+        located, per_unit = self._located, partial(self._per_unit, rows.unit)
+        return View(rows, twin, located.null, located.series.levels, located.false_positives, per_unit)
 
-    @cached_property
-    def metrics(self) -> dict[str, str]:
-        """The columns of the method's own figures, by name. One named like a measure, such as `auc`, is `own_auc`."""
-        return {"own_" * bool(_MEASURE.fullmatch(name)) + name: f"metric.{name}" for name in self.own.names("metric.")}
+    def _per_unit(self, unit: str, replicates: int, columns: Sequence[str]) -> Replicates:
+        series, skip = self._located.series, set(COLUMNS) - {*OF_EVERY_ROW, *columns}
+        return Replicates(series.shelf(self._out, self.label).read(min(replicates, series.replicates), skip), unit)
 
     def progress(self) -> tuple[int, int]:
         """The replicates that are stored and that were asked for, the twin's included."""
-        twin = self._entry["twin"]
-        stored = len(self.own) + (0 if self._twin is None else len(self._twin["own"].drop_null()))
-        return stored, self._entry["series"]["replicates"] + (twin["replicates"] if twin else 0)
+        stored, wanted = len(self.own), self._located.series.replicates
+        if self._located.twin and self._twin is not None:
+            stored += len(self._twin["own"].drop_null())
+            wanted += self._located.twin.replicates
+        return stored, wanted
 
     def causes(self) -> Counter[str]:
         """Why replicates failed."""
@@ -74,74 +68,20 @@ class Cell:
         found, true = (self._table[name].drop_null() for name in ("exhibits", "true_exhibits"))
         return (unpack(found[0].as_py()), unpack(true[0].as_py())) if len(found) else ({}, {})
 
-    @cached_property
-    def null_p_values(self) -> tuple[Array, Array] | None:
-        """In a null scenario with one test per unit: the p-values, and the replicate of each."""
-        if not self._entry["null"] or np.fmax.reduce(self.own.column("tests_per_unit"), initial=0) != 1:
-            return None
-        enough = max(1, _MOST_P_VALUES // int(np.nanmax(self.own.column("units"))))
-        skip = set(SCHEMA) - {"replicate", "unit", "own", "error", "p_value", "label"}
-        table = self._shelf("series").read(min(enough, self._entry["series"]["replicates"]), list(skip))
-        view = Replicates(table.filter(pc.greater(pc.list_value_length(table["p_value"]), 0)), self.own.unit)
-        p_values, places = view.flat("p_value")
-        kept = ~np.isnan(p_values) & (view.flat("label")[0] == NULL)
-        return (p_values[kept], places[kept]) if kept.any() else None
+    def metric_names(self) -> list[str]:
+        return self.own.names(metrics.PREFIX)
 
-    def measures(self) -> list[tuple[str, float | None, Estimate, Replicates]]:
-        """Each measure's name, level and estimate, and the replicates behind it."""
-        rows = []
-        for prefix, view in self.views.items() if not self.own.failed.all() else ():
-            tested = prefix in ("", "gene_", "pair_")  # traits, and a gene method's SNPs, are only ranked
-            twin = Replicates(self._twin, view.unit) if tested and self._twin is not None else None
-            twin = twin if twin and twin.has("max_score") else None
-            null = view if self._entry["null"] else twin
-            if null:
-                rows += [(prefix + name, alpha, value, null) for (name, alpha), value in self._errors(null).items()]
-            rows += [(prefix + name, alpha, value, view) for (name, alpha), value in self._findings(view, twin).items()]
-        return rows + [(name, None, value, self.own) for name, value in self._of_the_fit().items()]
-
-    def _errors(self, null: Replicates) -> Measures:
-        levels, measures = list(self._entry["series"]["levels"]), {}
-        for alpha in self._entry["alpha"] if null.has("rejected") else ():
-            measures["type1", alpha] = discovery.type1(null, levels.index(alpha), len(levels))
-            measures["fwer", alpha] = discovery.fwer(null, alpha)
-        return measures
-
-    def _findings(self, view: Replicates, twin: Replicates | None) -> Measures:
-        levels, measures = list(self._entry["series"]["levels"]), Measures()
-        signals = len(view.flat("signal_score")[0]) > 0
-        nulls = np.fmin.reduce(view.column("nulls"))
-        for alpha in self._entry["alpha"]:
-            if signals and view.has("rejected"):
-                measures["power", alpha] = discovery.power(view, alpha)
-                if nulls:
-                    measures["fdr", alpha] = discovery.fdr(view, levels.index(alpha), len(levels))
-            if twin and (bar := discovery.threshold(twin, alpha)):
-                if bar.saturated:
-                    self.saturated.add(alpha)
-                if signals:
-                    measures["adjusted_power", alpha] = discovery.adjusted_power(view, bar)
-                elif self._entry["null"]:
-                    measures["adjusted_fwer", alpha] = discovery.adjusted_fwer(view, bar)
-        if signals and nulls:
-            measures["auc", None] = discovery.auc(view)
-            if nulls > self._entry["false_positives"] and view.unit != "trait":
-                measures["matched_power", None] = discovery.matched_power(view, self._entry["false_positives"])
-        for name, if_failed in (("sensitivity", 0), ("specificity", 1)):
-            if view.has(name):
-                measures[f"support_{name}", None] = rate(np.where(view.failed, if_failed, view.column(name)))
-        return measures
-
-    def _of_the_fit(self) -> dict[str, Estimate]:
-        own = self.own
-        measures = calibration.estimation(own) | {
-            name: mean(own.column(column)) for name, column in self.metrics.items()
-        }
-        if self.null_p_values and np.median(self.null_p_values[0]) < 1:  # a sparse method may give most units p = 1
-            measures["inflation"] = calibration.inflation(*self.null_p_values)
-        shares = {
-            "failure_rate": own.failed * 1.0,
-            "failed_fit_rate": own.column("failed_fits") / own.column("units") / own.column("tests_per_unit", 1),
-            "no_p_value_rate": (np.isnan(own.column("null_tests")) & ~own.failed & own.has("rejected")) * 1.0,
-        }
-        return measures | {name: rate(values) for name, values in shares.items() if (values > 0).any()}
+    def measures(self) -> list[Measured]:
+        """Every measure that applies: of each unit, then of the fit as a whole, then the user's."""
+        alphas, taken, found = self._located.alpha, {*QUANTITIES, *self._located.measures}, list[Measured]()
+        if not self.own.failed.all():
+            for unit, view in self.views.items():
+                found += measured(view, unit, alphas, taken, each_unit=True)
+        own = self.views[None]
+        found += measured(own, None, alphas, taken, each_unit=False)
+        for name, record in self._located.measures.items():
+            table = self._located.measure_shelf(self._out, name, self.label).read(self._located.series.replicates)
+            measure = UserMeasure(name, record.about, record.larger_is_better, Replicates(table, self.own.unit))
+            if estimate := measure.estimate(own, None):
+                found.append(Measured(Quantity(measure), None, estimate, measure.source(own)))
+        return found

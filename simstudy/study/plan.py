@@ -10,10 +10,13 @@ import pandas as pd
 from scipy.special import ndtri
 
 from simstudy.io.folder import claim_folder
+from simstudy.measures.catalogue import QUANTITIES
 from simstudy.measures.estimate import Estimate, Z
+from simstudy.measures.families.power import ADJUSTED_POWER, POWER
 from simstudy.settings import InputError, Probability, Settings
-from simstudy.study import manifest as manifests
 from simstudy.study.cell import Cell
+from simstudy.study.request import inspect, request
+from simstudy.study.retry import forget_failures
 from simstudy.study.runner import fill_store
 from simstudy.study.scenario import Scenario, Study
 from simstudy.study.series import merge
@@ -41,7 +44,7 @@ def plan(
             raise InputError(
                 f"vary: the study has no positive number at {settings.vary} to start from; check the key, or set it"
             )
-        manifests.inspect(scenario)
+        inspect(scenario)
     claim_folder(out, "plan")
     rows = []
     for scenario in scenarios:
@@ -65,7 +68,7 @@ class _Curve:
         quiet: bool,
     ) -> None:
         self._scenario, self._label, self._settings, self._varied = scenario, label, settings, varied
-        self._out, self._quiet, self._measure = out, quiet, settings.measure or "power"
+        self._out, self._quiet, self._measure = out, quiet, settings.measure or POWER.name
         self._start = scenario.values[settings.vary]
         self._points: dict[float, Estimate] = {}
         self._limit = ""
@@ -118,17 +121,21 @@ class _Curve:
         return self._points[value]
 
     def _simulate(self, scenario: Scenario) -> Estimate:
-        settings = scenario.settings.model_copy(update={"adjusted": "adjusted" in self._measure})
+        needs_twin = self._measure in QUANTITIES and QUANTITIES[self._measure].measure.needs_twin
+        own = {name: measure for name, measure in scenario.settings.measures.items() if name == self._measure}
+        settings = scenario.settings.model_copy(update={"adjusted": needs_twin, "measures": own})
         scenario = replace(scenario, settings=settings, methods={self._label: scenario.methods[self._label]})
-        manifests.inspect(scenario)
-        many, entry = manifests.request(scenario, settings.replicates)
+        inspect(scenario)
+        many, located = request(scenario, settings.replicates)
+        forget_failures(self._out, many, every=settings.retry)
         fill_store(self._out.absolute(), merge(many), settings.workers, None, 1, self._quiet)
-        cell = Cell(self._out, entry, self._label)
-        found = {name: estimate for name, alpha, estimate, _ in cell.measures() if alpha in (None, settings.alpha[0])}
+        cell = Cell(self._out, located, self._label)
+        at_level = [each for each in cell.measures() if each.alpha in (None, settings.alpha[0])]
+        found = {each.quantity.name: each.estimate for each in at_level}
         if cell.own.failed.all():
             raise InputError(f"{self._label} failed in every replicate: {cell.causes().most_common(1)[0][0]}")
-        if self._measure not in found and self._settings.measure is None and self._measure == "power":
-            self._measure = "adjusted_power"
+        if self._measure not in found and self._settings.measure is None and self._measure == POWER.name:
+            self._measure = ADJUSTED_POWER.name
             return self._simulate(scenario)
         if self._measure not in found:
             raise InputError(f"measure: {self._label} has no {self._measure} in this study, only {', '.join(found)}")

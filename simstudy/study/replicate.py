@@ -2,15 +2,17 @@
 
 import time
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from simstudy.data import Sample, Truth
-from simstudy.measures.outcome import Judge, Row
+from simstudy.data import Findings, Sample, Truth
+from simstudy.measures.judge import Judge
+from simstudy.measures.measure import StoredRow
+from simstudy.measures.user import stored_fields
 from simstudy.methods.adapters import apply
 from simstudy.settings import FitError, InputError
 from simstudy.simulate.designs.design import Draw
@@ -38,6 +40,10 @@ class Task:
         return self.stop - self.start
 
 
+class MeasureError(InputError):
+    """A user's measure failed. Leaving that replicate out could bias it, so the run stops."""
+
+
 def draw(series: Series, replicate: int) -> tuple[Sample, Truth]:
     """One replicate's data."""
     if series.key not in _prepared:
@@ -51,63 +57,139 @@ def method_rng(series: Series, replicate: int) -> np.random.Generator:
     return np.random.default_rng(series.seeds(replicate, METHOD))
 
 
+def fit(series: Series, key: str, sample: Sample, replicate: int) -> Findings:
+    """The findings of the method with this key."""
+    return apply(series.methods[key], sample, method_rng(series, replicate), list_below=series.levels[0])
+
+
 def compute(task: Task, backwards: bool = False) -> int:
     """Run a task on one thread, and return its length.
 
     The methods' order changes no number. Two workers that go opposite ways each compile half of them.
     """
-    series = task.series
-    series.check_unchanged()
+    task.series.check_unchanged()
     np.empty(_HEAP_BYTES, np.uint8)
-    shelves = {key: Shelf(task.out, series.key, key) for key in sorted(series.methods, reverse=backwards)}
-    missing = {key: shelf.missing(task.start, task.stop).tolist() for key, shelf in shelves.items()}
-    pending: dict[str, list[Row]] = {key: [] for key in shelves}
-
-    def flush(keys: Iterable[str]) -> None:
-        if due := [key for key in keys if pending[key]]:
-            series.check_unchanged()
-        for key in due:
-            shelves[key].write(pending[key])
-            pending[key] = []
-
-    levels, since, held = np.array(series.levels), time.monotonic(), 0
     with threadpool_limits(1):
-        for index, replicate in enumerate(range(task.start, task.stop)):
-            keys = [key for key in shelves if missing[key][index] and replicate < series.wanted[key]]
-            flush(key for key in shelves if key not in keys)  # a block has no gaps
-            for key, rows in _replicate(series, replicate, keys, levels).items():
-                pending[key] += rows
-                held += rows[0].get("units", 0)
-            if held > _BLOCK_UNITS or time.monotonic() - since > _BLOCK_SECONDS:
-                flush(shelves)
-                since, held = time.monotonic(), 0
-    flush(shelves)
+        _Worker(task, backwards).run()
     return len(task)
 
 
-def _replicate(series: Series, replicate: int, keys: list[str], levels: np.ndarray) -> dict[str, list[Row]]:
-    if not keys:
-        return {}
-    try:
-        sample, truth = draw(series, replicate)
-    except Exception as error:
-        return {key: [_failure(error, replicate, "data: ")] for key in keys}
-    judge, results = Judge(sample, truth, levels), {}
-    for key in keys:
-        rng, start = method_rng(series, replicate), time.perf_counter()
+class _Worker:
+    def __init__(self, task: Task, backwards: bool) -> None:
+        self._task, self._series = task, task.series
+        keys = [*sorted(task.series.methods, reverse=backwards), *task.series.measures]
+        self._shelves = {key: task.series.shelf(task.out, key) for key in keys}
+        self._pending: dict[str, list[StoredRow]] = {key: [] for key in keys}
+        self._levels = np.array(task.series.levels)
+        self._stored = {key: _StoredFits(self._shelves[key], task) for key in task.series.methods}
+        self._held = 0
+
+    def run(self) -> None:
+        task, wanted = self._task, self._series.wanted
+        missing = {key: shelf.missing(task.start, task.stop).tolist() for key, shelf in self._shelves.items()}
+        since = time.monotonic()
+        for index, replicate in enumerate(range(task.start, task.stop)):
+            keys = [key for key in self._shelves if missing[key][index] and replicate < wanted[key]]
+            if len(keys) < len(self._shelves):
+                self._flush(key for key in self._shelves if key not in keys)  # a block has no gaps
+            try:
+                self._replicate(replicate, keys)
+            except MeasureError:
+                self._flush(self._shelves)
+                raise
+            if self._held > _BLOCK_UNITS or time.monotonic() - since > _BLOCK_SECONDS:
+                self._flush(self._shelves)
+                since, self._held = time.monotonic(), 0
+        self._flush(self._shelves)
+
+    def _flush(self, keys: Iterable[str]) -> None:
+        if due := [key for key in keys if self._pending[key]]:
+            self._series.check_unchanged()
+        for key in due:
+            self._shelves[key].write(self._pending[key])
+            self._pending[key] = []
+
+    def _replicate(self, replicate: int, keys: list[str]) -> None:
+        if not keys:
+            return
         try:
-            findings = apply(series.methods[key], sample, rng)
-            seconds = time.perf_counter() - start
-            results[key] = judge.rows(findings, exhibits=replicate == 0)
+            sample, truth = draw(self._series, replicate)
         except Exception as error:
-            seconds, results[key] = time.perf_counter() - start, [_failure(error, replicate)]
-        for row in results[key]:
+            for key in keys:
+                self._pending[key].append(failure_row(error, replicate, "data: "))
+            return
+        judge, fresh = Judge(sample, truth, self._levels), {}
+        for key in keys:
+            if key in self._series.methods:
+                fresh[key] = self._fit(key, sample, judge, replicate)
+            else:
+                self._pending[key].append(self._measure(key, sample, truth, replicate, fresh))
+
+    def _fit(self, key: str, sample: Sample, judge: Judge, replicate: int) -> tuple[StoredRow, Findings | None]:
+        """The row of the method's own unit, and the findings if a user's measure may need them."""
+        start, findings = time.perf_counter(), None
+        try:
+            findings = fit(self._series, key, sample, replicate)
+            seconds = time.perf_counter() - start
+            rows = judge.rows(findings, exhibits=replicate == 0)
+        except Exception as error:
+            seconds, rows = time.perf_counter() - start, [failure_row(error, replicate)]
+        for row in rows:
             row["replicate"], row["seconds"] = replicate, seconds
-    return results
+        self._pending[key] += rows
+        self._held += rows[0].get("units", 0)
+        return rows[0], findings if self._series.measures else None
+
+    def _measure(
+        self,
+        key: str,
+        sample: Sample,
+        truth: Truth,
+        replicate: int,
+        fresh: dict[str, tuple[StoredRow, Findings | None]],
+    ) -> StoredRow:
+        measure, method, name = self._series.measures[key]
+        if method not in fresh:
+            fresh[method] = self._stored[method].row(replicate), None
+        row, findings = fresh[method]
+        if row.get("error") is not None:
+            return {"replicate": replicate, "own": True, "error": row["error"]}
+
+        def whole() -> Findings:
+            found = findings or fit(self._series, method, sample, replicate)
+            fresh[method] = row, found
+            return found
+
+        try:
+            value = measure(stored_fields(row), whole, truth)
+        except FitError as error:
+            advice = "return None where a measure does not apply. Finished fits are stored"
+            raise MeasureError(f"{name}, in replicate {replicate}: {error}; {advice}") from error
+        return {"replicate": replicate, "own": True, "unit": row["unit"], "value": value}
 
 
-def _failure(error: Exception, replicate: int, stage: str = "") -> Row:
-    """A failure row. A fault of the machine is no property of the method, so it stops the run and is not stored."""
+class _StoredFits:
+    """The rows of a method's own unit, read block by block as the replicates ascend."""
+
+    def __init__(self, shelf: Shelf, task: Task) -> None:
+        self._rows = self._read(shelf, task)
+        self._last: StoredRow = {"replicate": -1}
+
+    @staticmethod
+    def _read(shelf: Shelf, task: Task) -> Iterator[StoredRow]:
+        for table in shelf.tables(task.start, task.stop):
+            yield from table.filter(table["own"]).to_pylist()
+
+    def row(self, replicate: int) -> StoredRow:
+        while self._last["replicate"] < replicate:
+            self._last = next(self._rows, {"replicate": np.inf})
+        if self._last["replicate"] != replicate:
+            raise InputError("stored replicates were removed during this run; repeat the command")
+        return self._last
+
+
+def failure_row(error: Exception, replicate: int, stage: str = "") -> StoredRow:
+    """A fault of the machine is no property of the method, so it stops the run and is not stored."""
     if isinstance(error, MemoryError | ImportError) or (isinstance(error, OSError) and error.errno):
         raise error
     modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__))

@@ -1,6 +1,7 @@
 """A stored study as tables."""
 
-from dataclasses import dataclass, field
+from collections import defaultdict
+from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -10,69 +11,97 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from simstudy.data import Array, Exhibit
-from simstudy.measures import calibration, discovery
-from simstudy.measures.estimate import Estimate, difference, mean
+from simstudy.measures.catalogue import Measured
+from simstudy.measures.estimate import difference, mean
+from simstudy.measures.families.estimation import Errors, errors
+from simstudy.measures.families.inflation import null_p_values
+from simstudy.measures.families.ranking import ROC_GRID, roc
+from simstudy.measures.judge import ACHIEVED
+from simstudy.measures.measure import Quantity
 from simstudy.measures.replicates import Replicates
+from simstudy.measures.verdicts import Verdicts
 from simstudy.settings import InputError
-from simstudy.store.blocks import Shelf
-from simstudy.study import manifest as manifests
+from simstudy.store.history import History
+from simstudy.store.manifest import Manifest, ScenarioRecord
 from simstudy.study.cell import Cell
-from simstudy.study.manifest import Entry, Manifest
+from simstudy.study.scenario import ACHIEVED_HEADLINE
 
-SUMMARY_COLUMNS = ["method", "measure", "alpha", "estimate", "mcse", "replicates", "failed"]
-_PAIRED = ("power", "adjusted_power", "matched_power", "auc")
+_COLUMNS = {
+    "summary": ["method", "measure", "alpha", "estimate", "mcse", "replicates", "failed"],
+    "paired": ["method", "versus", "measure", "alpha", "difference", "mcse", "lower", "upper"],
+    "achieved": ["quantity", "requested", "achieved", "mcse"],
+    "seconds": ["method", "seconds"],
+    "failures": ["method", "cause", "count", "replicates"],
+    "roc": ["method", "unit", "false_positive_rate", "true_positive_rate", "mcse"],
+}
 _DRAWN = 20_000  # estimates kept for the figures, per method and scenario
 
-Key = tuple[str, str]  # scenario and method
+CellKey = tuple[str, str]  # scenario and method
+Lines = list[list[Any]]
 
 
-@dataclass
 class Results:
-    """Everything that a report shows. Each table starts with `scenario` and the swept keys."""
+    """A study's results. Each table is a DataFrame that starts with `scenario` and the swept keys.
 
-    out: Path
-    manifest: Manifest
-    summary: pd.DataFrame = field(init=False)
-    paired: pd.DataFrame = field(init=False)  # differences between methods on the same replicates
-    achieved: pd.DataFrame = field(init=False)  # the simulated data against what was requested
-    seconds: pd.DataFrame = field(init=False)  # median fit times
-    failures: pd.DataFrame = field(init=False)  # counts by cause
-    roc: pd.DataFrame = field(init=False)
-    saturated: set[tuple[str, str, float]] = field(default_factory=set)  # scenario, method and level
-    null_p_values: dict[Key, tuple[Array, Array]] = field(default_factory=dict)  # expected and observed quantiles
-    errors: dict[Key, calibration.Errors] = field(default_factory=dict)
-    exhibits: dict[Key, tuple[dict[str, Exhibit], dict[str, Exhibit]]] = field(default_factory=dict)
-    stored: int = 0  # fits, of those `wanted`
-    wanted: int = 0
-    computed: int = 0  # replicates that needed work in this call
+    Attributes
+    ----------
+    summary
+        A row for each scenario, method, measure and level, with its Monte Carlo standard error.
+    paired
+        The differences between methods on the same replicates, with 95% intervals.
+    achieved, seconds, failures, roc
+        The simulated data against what was requested; median fit times; failures by cause; ROC curves.
+    out, run
+        The folder, and the run's number in it.
+    stored, wanted, computed
+        The fits that are stored and that were asked for, and the replicates that needed work in this call.
+    """
 
-    def __post_init__(self) -> None:
-        columns = {
-            "summary": SUMMARY_COLUMNS,
-            "paired": ["method", "versus", "measure", "alpha", "difference", "mcse", "lower", "upper"],
-            "achieved": ["quantity", "requested", "achieved", "mcse"],
-            "seconds": ["method", "seconds"],
-            "failures": ["method", "cause", "count", "replicates"],
-            "roc": ["method", "unit", "false_positive_rate", "true_positive_rate", "mcse"],
-        }
-        tables: dict[str, list[list[Any]]] = {name: [] for name in columns}
-        for entry in self.manifest["scenarios"]:
-            start = [entry["id"], *(entry["values"][key] for key in self.swept)]
-            for name, rows in self._scenario(entry).items():
-                tables[name] += [[*start, *row] for row in rows]
-        for name, rows in tables.items():
-            table = pd.DataFrame(rows, columns=["scenario", *self.swept, *columns[name]])
-            setattr(self, name, table.astype({"alpha": float}) if "alpha" in table else table)
+    def __init__(self, out: Path, manifest: Manifest, run: int, computed: int = 0) -> None:
+        self.out, self.manifest, self.run, self.computed = out, manifest, run, computed
+        self.stored = self.wanted = 0
+        self.quantities: dict[str, Quantity] = {}  # by their names in the summary
+        self.saturated: set[tuple[str, str, str, float | None]] = set()  # scenario, method, measure and level
+        self.null_p_values: dict[CellKey, tuple[Array, Array]] = {}  # expected and observed quantiles
+        self.errors: dict[CellKey, Errors] = {}
+        self.exhibits: dict[CellKey, tuple[dict[str, Exhibit], dict[str, Exhibit]]] = {}
+        lines: dict[str, Lines] = defaultdict(list)
+        for scenario in manifest.scenarios:
+            start = [scenario.id, *(scenario.values[key] for key in self.swept)]
+            for name, own in self._scenario(scenario).items():
+                lines[name] += [[*start, *line] for line in own]
+        self.summary, self.paired, self.achieved, self.seconds, self.failures, self.roc = (
+            self._frame(lines[name], columns) for name, columns in _COLUMNS.items()
+        )
 
     @property
     def swept(self) -> list[str]:
-        return list(self.manifest["scenarios"][0]["values"])
+        return list(self.manifest.scenarios[0].values)
+
+    @cached_property
+    def units(self) -> dict[str, str]:
+        """What each method scores, by its label."""
+        return {label: method.unit for each in self.manifest.scenarios for label, method in each.methods.items()}
 
     @property
     def labels(self) -> list[str]:
-        return list(
-            dict.fromkeys(label for entry in self.manifest["scenarios"] for label in entry["series"]["methods"])
-        )
+        return list(self.units)
+
+    @cached_property
+    def verdicts(self) -> Verdicts:
+        methods = [item for scenario in self.manifest.scenarios for item in scenario.methods.items()]
+        benchmarks = {label for label, method in methods if method.settings.get("subjects") == "cohort"}
+        return Verdicts(self.summary, self.paired, self.quantities, self.units, benchmarks)
+
+    @cached_property
+    def headline(self) -> Quantity | None:
+        """The study's choice if it was measured, or else the fairest measure. None for the checks of the data."""
+        settings, name = self.manifest.settings, self.manifest.settings.headline
+        if name == ACHIEVED_HEADLINE:
+            return None
+        if name is None or self.verdicts.rows(name).empty:
+            name = self.verdicts.headline(reproduces_a_paper=bool(settings.published))
+        return self.quantities[name] if name else None
 
     def total_failures(self) -> list[str]:
         """A line for each method and scenario in which no replicate gave an answer."""
@@ -84,82 +113,107 @@ class Results:
                 lines.append(f"{first['method']} failed in every replicate of scenario {where}: {first['cause']}")
         return lines
 
-    def _scenario(self, entry: Entry) -> dict[str, list[list[Any]]]:
-        rows: dict[str, list[list[Any]]] = {name: [] for name in ("summary", "achieved", "seconds", "failures", "roc")}
-        comparable: dict[tuple[str, float | None, str], dict[str, tuple[Estimate, Array]]] = {}
+    def _frame(self, lines: Lines, columns: list[str]) -> pd.DataFrame:
+        table = pd.DataFrame(lines, columns=["scenario", *self.swept, *columns])
+        return table.astype({"alpha": float}) if "alpha" in table else table
+
+    def _scenario(self, scenario: ScenarioRecord) -> dict[str, Lines]:
+        lines: dict[str, Lines] = defaultdict(list)
+        comparable: dict[tuple[str, float | None, str], dict[str, Measured]] = defaultdict(dict)
         fullest = 0
-        for label in entry["series"]["methods"]:
-            cell = Cell(self.out, entry, label)
+        for label in scenario.methods:
+            cell = Cell(self.out, scenario, label)
             stored, wanted = cell.progress()
-            self.stored, self.wanted = self.stored + stored, self.wanted + wanted
-            for name, alpha, estimate, source in cell.measures():
+            self.stored += stored
+            self.wanted += wanted
+            for found in cell.measures():
+                quantity, alpha, estimate, source = found
+                self.quantities.setdefault(quantity.name, quantity)
                 counts = [len(source), int(source.failed.sum())]
-                rows["summary"].append([label, name, alpha, estimate.value, estimate.mcse, *counts])
-                if name.removeprefix("gene_").removeprefix("pair_") in _PAIRED or name in cell.metrics:
-                    comparable.setdefault((name, alpha, source.unit), {})[label] = estimate, source.numbers
-            rows["failures"] += [[label, cause, count, len(cell.own)] for cause, count in cell.causes().most_common()]
-            if (fitted := int(np.count_nonzero(~cell.own.failed))) > fullest:
-                fullest, rows["achieved"] = fitted, _achieved(cell.own, entry["requested"])
+                lines["summary"].append([label, quantity.name, alpha, estimate.value, estimate.mcse, *counts])
+                if estimate.saturated:
+                    self.saturated.add((scenario.id, label, quantity.name, alpha))
+                if quantity.measure.is_paired and quantity.unit in (None, "gene", "pair"):
+                    unit = source.unit if quantity.measure.within_unit else ""
+                    comparable[quantity.name, alpha, unit][label] = found
+            lines["failures"] += [[label, cause, count, len(cell.own)] for cause, count in cell.causes().most_common()]
+            fitted = int(np.count_nonzero(~cell.own.failed))
+            if fitted > fullest:
+                fullest, lines["achieved"] = fitted, _achieved(cell.own, scenario.requested)
             if fitted:
-                rows["seconds"].append([label, float(np.nanmedian(cell.own.column("seconds")))])
-                rows["roc"] += [[label, *row] for row in _roc(cell)]
-                self._keep_for_figures(entry["id"], cell)
-        return rows | {"paired": _paired(comparable)}
+                lines["seconds"].append([label, float(np.nanmedian(cell.own.column("seconds")))])
+                lines["roc"] += [[label, *line] for line in _roc(cell)]
+                self._keep_for_figures(scenario.id, cell)
+        lines["paired"] = [line for methods in comparable.values() for line in _paired(methods)]
+        return lines
 
     def _keep_for_figures(self, scenario: str, cell: Cell) -> None:
         key = scenario, cell.label
-        self.saturated |= {(*key, alpha) for alpha in cell.saturated}
-        if cell.null_p_values:
-            ordered = np.sort(cell.null_p_values[0])
+        if pooled := null_p_values(cell.views[None]):
+            ordered = np.sort(pooled[0])
             ranks = np.unique(np.geomspace(1, len(ordered), 200).round().astype(int))
             self.null_p_values[key] = ranks / (len(ordered) + 1), ordered[ranks - 1]
         if cell.own.has("estimate"):
-            self.errors[key] = calibration.Errors(*(column[:_DRAWN].copy() for column in calibration.errors(cell.own)))
-        if (exhibits := cell.exhibits())[0]:
-            self.exhibits[key] = exhibits
+            self.errors[key] = Errors(*(column[:_DRAWN].copy() for column in errors(cell.own)))
+        found, true = cell.exhibits()
+        if found:
+            self.exhibits[key] = found, true
 
 
-def _achieved(replicates: Replicates, requested: dict[str, float]) -> list[list[Any]]:
-    means = {name: mean(replicates.column(f"achieved.{name}")) for name in replicates.names("achieved.")}
+def _achieved(replicates: Replicates, requested: dict[str, float]) -> Lines:
+    means = {name: mean(replicates.column(ACHIEVED + name)) for name in replicates.names(ACHIEVED)}
     return [[name, requested.get(name, np.nan), found.value, found.mcse] for name, found in means.items()]
 
 
-def _roc(cell: Cell) -> list[list[Any]]:
-    views = {view.unit: view for view in cell.views.values()}
+def _roc(cell: Cell) -> Lines:
+    by_unit = {view.rows.unit: view.rows for view in cell.views.values()}
     return [
         [unit, level, point.value, point.mcse]
-        for unit, view in views.items()
-        if np.isfinite(view.flat("signal_auc")[0]).any()
-        for level, point in zip(discovery.ROC_GRID, discovery.roc(view), strict=True)
+        for unit, rows in by_unit.items()
+        for level, point in zip(ROC_GRID, roc(rows), strict=False)
     ]
 
 
-def _paired(comparable: dict[tuple[str, float | None, str], dict[str, tuple[Estimate, Array]]]) -> list[list[Any]]:
-    rows = []
-    for (name, alpha, _), methods in comparable.items():
-        for (label, (first, numbers)), (versus, (second, others)) in combinations(methods.items(), 2):
-            if np.array_equal(numbers, others):  # they may differ while a study is unfinished
-                gap = difference(first, second)
-                reach = stdtrit(len(numbers) - 1, 0.975) * gap.mcse
-                rows.append([label, versus, name, alpha, gap.value, gap.mcse, gap.value - reach, gap.value + reach])
-    return rows
+def _paired(methods: dict[str, Measured]) -> Lines:
+    lines = []
+    for (label, first), (versus, second) in combinations(methods.items(), 2):
+        if np.array_equal(first.source.numbers, second.source.numbers):  # they may differ while a study is unfinished
+            of_rates = first.quantity.measure.is_rate and second.quantity.measure.is_rate
+            gap = difference(first.estimate, second.estimate, of_rates)
+            reach = stdtrit(len(first.source) - 1, 0.975) * gap.mcse
+            limits = [gap.value - reach, gap.value + reach]
+            lines.append([label, versus, first.quantity.name, first.alpha, gap.value, gap.mcse, *limits])
+    return lines
 
 
-def load_results(out: Path) -> Results:
-    results = Results(out, manifests.load(out))
+def load_results(out: Path, run: int | None = None) -> Results:
+    """The results of a run in `out`; by default the last that has any."""
+    number, manifest = History(out).choose(run)
+    results = Results(out, manifest, number)
     if not results.stored:
-        raise InputError(f"{out} has no stored replicates; `simstudy run` computes them")
+        raise InputError(f"run {number} of {out} has no stored replicates; `simstudy run` computes them")
     return results
 
 
-def load_store(out: Path, *, twins: bool = False) -> pd.DataFrame:
-    """Every stored row of the study in `out`, or of its null twins, after `scenario`, the swept keys and `method`."""
-    frames = []
-    for entry in manifests.load(out)["scenarios"]:
-        series = entry["twin" if twins else "series"]
-        for label, key in series["methods"].items() if series else ():
-            frame = Shelf(out, series["key"], key).read(series["replicates"]).to_pandas()
-            frame["own"] = frame["own"].eq(True)  # the store leaves it empty in the other units' rows
-            names = pd.DataFrame({"scenario": entry["id"], **entry["values"], "method": label}, index=frame.index)
-            frames.append(pd.concat([names, frame], axis=1))
+def load_store(out: Path, *, twins: bool = False, run: int | None = None) -> pd.DataFrame:
+    """Every stored row of a run, or of its null twins, after `scenario`, the swept keys and `method`."""
+    _, manifest = History(out).choose(run)
+    frames = [
+        _stored_rows(out, scenario, label, twins)
+        for scenario in manifest.scenarios
+        for label in scenario.methods
+        if scenario.twin or not twins
+    ]
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+
+
+def _stored_rows(out: Path, scenario: ScenarioRecord, label: str, twins: bool) -> pd.DataFrame:
+    series = scenario.twin if twins and scenario.twin else scenario.series
+    frame = series.shelf(out, label).read(series.replicates).to_pandas()
+    frame["own"] = frame["own"].eq(True)  # the store leaves it empty in the other units' rows
+    if not twins:
+        for name in scenario.measures:
+            values = scenario.measure_shelf(out, name, label).read(series.replicates).to_pandas()
+            frame[f"measure.{name}"] = frame.replicate.map(values.set_index("replicate").value).where(frame.own)
+    names = pd.DataFrame({"scenario": scenario.id, **scenario.values, "method": label}, index=frame.index)
+    return pd.concat([names, frame], axis=1)

@@ -4,54 +4,64 @@ from math import ceil
 from pathlib import Path
 
 from simstudy.io.folder import claim_folder
-from simstudy.study import manifest as manifests
+from simstudy.store.history import History
+from simstudy.store.manifest import Request
 from simstudy.study.cell import Cell
-from simstudy.study.manifest import Entry
+from simstudy.study.headline import check_headline
+from simstudy.study.request import manifest_of, request
 from simstudy.study.results import Results
+from simstudy.study.retry import forget_failures
 from simstudy.study.runner import Launcher, fill_store
 from simstudy.study.scenario import RunSettings, Study
 from simstudy.study.series import merge
 
-_TARGETED = {"type1", "fwer", "power", "adjusted_power"}
 _MOST_JOBS = 100  # unless asked for; clusters limit the size of a job array
 _MARGIN = 1.1  # on the replicates that the present error calls for
+_MOST_GROWTH = 4  # of the replicates, in one step
 
 
 def run_study(study: Study, out: Path, launcher: Launcher | None = None, quiet: bool = True) -> Results:
     """Compute what `out` lacks of the study, and summarise it."""
-    manifest = manifests.describe(study)
+    manifest = manifest_of(study)
+    check_headline(study, out)
     claim_folder(out, "run")
-    settings, computed = study.settings, 0
+    settings, history = study.settings, History(out)
+    jobs = settings.jobs or min(len(study.scenarios), _MOST_JOBS)
     counts = [scenario.settings.replicates for scenario in study.scenarios]
+    computed, growing, first_step = 0, None, True
     while True:
-        many = []
-        for scenario, entry, count in zip(study.scenarios, manifest["scenarios"], counts, strict=True):
-            series, located = manifests.request(scenario, count)
-            entry |= located
-            many += series
-        manifests.save(manifest, out)
-        jobs = settings.jobs or min(len(study.scenarios), _MOST_JOBS)
-        computed += fill_store(out.absolute(), merge(many), settings.workers, launcher, jobs, quiet)
+        requests = [request(scenario, count) for scenario, count in zip(study.scenarios, counts, strict=True)]
+        many = merge(series for own, _ in requests for series in own)
+        records = [
+            record.model_copy(update=dict(located))
+            for record, (_, located) in zip(manifest.scenarios, requests, strict=True)
+        ]
+        manifest = manifest.model_copy(update={"scenarios": records})
+        number, is_new = history.record(manifest, replacing=growing)
+        growing = number if is_new else None
+        if first_step:
+            forget_failures(out, many, every=settings.retry)
+        computed += fill_store(out.absolute(), many, settings.workers, launcher, jobs, quiet)
         needed = [
-            _replicates_needed(out, entry, scenario.settings)
-            for scenario, entry in zip(study.scenarios, manifest["scenarios"], strict=True)
+            _replicates_needed(out, record, scenario.settings)
+            for scenario, record in zip(study.scenarios, records, strict=True)
         ]
         if needed == counts:
-            manifests.save(manifest, out)  # another run may have saved its own, and the report must match it
-            return Results(out, manifest, computed=computed)
-        counts = needed
+            return Results(out, manifest, number, computed)
+        counts, first_step = needed, False
 
 
-def _replicates_needed(out: Path, entry: Entry, settings: RunSettings) -> int:
+def _replicates_needed(out: Path, located: Request, settings: RunSettings) -> int:
     """It depends only on the replicates asked for so far, so a resumed run takes the same steps."""
-    count: int = entry["series"]["replicates"]
+    count = located.series.replicates
     if settings.mcse is None or count >= settings.max_replicates:
         return count
     errors = [
-        estimate.mcse
-        for label in entry["series"]["methods"]
-        for name, _, estimate, _ in Cell(out, entry, label).measures()
-        if name.removeprefix("gene_") in _TARGETED
+        found.estimate.mcse
+        for label in located.series.methods
+        for found in Cell(out, located, label).measures()
+        if found.quantity.measure.sets_replicates and found.quantity.unit in (None, "gene")
     ]
-    excess = max(errors, default=0) / settings.mcse
-    return min(settings.max_replicates, ceil(count * min(_MARGIN * excess**2, 4))) if excess > 1 else count
+    excess = min(max(errors, default=0), _MOST_GROWTH * settings.mcse) / settings.mcse
+    growth = min(_MARGIN * excess**2, _MOST_GROWTH)
+    return min(settings.max_replicates, ceil(count * growth)) if excess > 1 else count

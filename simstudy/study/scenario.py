@@ -1,17 +1,30 @@
 """A study is a list of scenarios: a design, the methods that run on it, and how often."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
+from simstudy.measures.catalogue import QUANTITIES
 from simstudy.methods.method import Method
-from simstudy.settings import Probability, Settings
+from simstudy.plugins.measures import FunctionMeasure
+from simstudy.settings import Probability, Settings, checked
 from simstudy.simulate.designs.design import Design
 
-Replicates = Annotated[int, Field(ge=1, le=10**8)]
+ACHIEVED_HEADLINE = "achieved"  # opens the report with the checks of the data
+ReplicateCount = Annotated[int, Field(ge=1, le=10**8)]
+_TABLE_NAMES = (ACHIEVED_HEADLINE, "failures", "methods", "population")  # of the report's other tables
 LISTED = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 
 
@@ -31,13 +44,15 @@ class RunSettings(CommonSettings):
     notes: Annotated[tuple[str, ...], LISTED] = ()
     headline: str | None = None  # the measure that the report opens with, or "achieved"; by default a power
     published: str | None = None  # a table in conf/published to compare with
-    replicates: Replicates = 200
+    replicates: ReplicateCount = 200
     mcse: Probability | None = None  # go on until power and error rates are this precise
-    max_replicates: Replicates = 10_000  # but stop here
+    max_replicates: ReplicateCount = 10_000  # but stop here
     alpha: Annotated[tuple[Probability, ...], LISTED, Field(min_length=1)] = (0.05,)
     adjusted: bool = True  # run each scenario's null twin, for size-adjusted power
-    null_replicates: Replicates | None = None  # of the twin, if more than `replicates`
+    null_replicates: ReplicateCount | None = None  # of the twin, if more than `replicates`
     false_positives: NonNegativeInt = 5  # allowed in the null region, for matched power
+    measures: dict[str, FunctionMeasure] = Field(default_factory=dict)  # a user's own, by name
+    retry: bool = False  # compute every failed replicate again
     jobs: PositiveInt | None = None  # with a Hydra launcher; by default as many as scenarios
 
     @model_validator(mode="after")
@@ -45,6 +60,21 @@ class RunSettings(CommonSettings):
         if len(set(self.alpha)) < len(self.alpha):
             raise ValueError("alpha lists a level twice")
         return self
+
+    @field_validator("measures", mode="before")
+    @classmethod
+    def _each_measure(cls, measures: Any, info: ValidationInfo) -> Any:
+        """Checked one by one, so that a message names the measure."""
+        if not isinstance(measures, dict) or not all(isinstance(keys, dict) for keys in measures.values()):
+            raise ValueError("give each as {name: {target: file.py:function}}")
+        for name in measures:
+            if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,60}", str(name)):
+                raise ValueError(f"{name!r} must start with a letter, and hold only letters, digits, _ and -")
+            if name.lower() in (*QUANTITIES, *_TABLE_NAMES):
+                raise ValueError(f"the name {name} is taken; choose another")
+        return {
+            name: checked(FunctionMeasure, keys, f"measures.{name}", info.context) for name, keys in measures.items()
+        }
 
 
 @dataclass(frozen=True)

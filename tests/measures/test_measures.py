@@ -10,16 +10,19 @@ from sklearn.metrics import roc_auc_score
 
 from simstudy.data import Findings, Genes, Genotypes, Sample, Snps, Traits, Truth
 from simstudy.inference.multiplicity import bonferroni
-from simstudy.measures import calibration, discovery
+from simstudy.measures.catalogue import QUANTITIES
 from simstudy.measures.estimate import Z, difference, rate
-from simstudy.measures.outcome import Judge
+from simstudy.measures.families.power import twin_threshold
+from simstudy.measures.families.ranking import roc
+from simstudy.measures.judge import COLUMNS, Judge
+from simstudy.measures.measure import View
 from simstudy.measures.replicates import Replicates
-from simstudy.store.blocks import SCHEMA
+from simstudy.measures.targets import TargetsByUnit
 
 LEVELS = np.array([0.05])
 
 
-def judge(labels, signals, **truth):
+def data_set(labels, signals, **truth):
     p = len(labels)
     genes = Genes(np.arange(p // 2).astype(str), list(np.arange(p // 2 * 2).reshape(-1, 2))) if p > 1 else None
     sample = Sample(
@@ -28,7 +31,11 @@ def judge(labels, signals, **truth):
         np.empty((1, 0)),
         genes=genes,
     )
-    return Judge(sample, Truth(np.array(labels), [np.array(signal) for signal in signals], **truth), LEVELS)
+    return sample, Truth(np.array(labels), [np.array(signal) for signal in signals], **truth)
+
+
+def judge(labels, signals, **truth):
+    return Judge(*data_set(labels, signals, **truth), LEVELS)
 
 
 def stored(judge, findings, unit="snp"):
@@ -38,7 +45,7 @@ def stored(judge, findings, unit="snp"):
         for number, each in enumerate(findings)
         for row in ([{"own": True, "error": "failed"}] if each is None else judge.rows(each, exhibits=False))
     ]
-    return Replicates(pa.Table.from_pylist(rows, pa.schema(SCHEMA)), unit)
+    return Replicates(pa.Table.from_pylist(rows, pa.schema(COLUMNS)), unit)
 
 
 def z_tests(z):
@@ -55,10 +62,16 @@ def maxima(values):
             "own": [True] * count,
             "unit": ["snp"] * count,
             "saturated": [False] * count,
+            "signal_p": pa.nulls(count, COLUMNS["signal_p"]),
             "error": pa.nulls(count, pa.string()),
         }
     )
     return Replicates(table, "snp")
+
+
+def measure(name, rows, twin=None, false_positives=5):
+    view = View(rows, twin, twin is None, [0.05], false_positives, lambda *_: rows)
+    return QUANTITIES[name].measure.estimate(view, 0.05)
 
 
 def near(estimate, expected):
@@ -68,14 +81,14 @@ def near(estimate, expected):
 def test_error_rates_power_and_estimation_of_z_tests():
     rng, effects = np.random.default_rng(0), np.r_[3.0, np.zeros(9)]
     null = stored(judge([0] * 10, []), [z_tests(rng.normal(size=10)) for _ in range(2000)])
-    assert near(discovery.type1(null, 0, 1), 0.05)
-    assert discovery.type1(null, 0, 1).mcse == pytest.approx(np.sqrt(0.05 * 0.95 / 20_000), rel=0.1)
-    assert near(discovery.fwer(null, 0.05), 1 - 0.995**10)
-    assert near(calibration.inflation(*null.flat("p_value")), 1)
+    assert near(measure("type1", null), 0.05)
+    assert measure("type1", null).mcse == pytest.approx(np.sqrt(0.05 * 0.95 / 20_000), rel=0.1)
+    assert near(measure("fwer", null), 1 - 0.995**10)
+    assert near(measure("inflation", null), 1)
     known = judge([1] + [0] * 9, [[0]], effects=np.r_[2.5, [np.nan] * 9])
     found = stored(known, [z_tests(rng.normal(effects)) for _ in range(2000)])
-    assert near(discovery.power(found, 0.05), stats.norm.sf(stats.norm.isf(0.0025) - 3))
-    measures = calibration.estimation(found)
+    assert near(measure("power", found), stats.norm.sf(stats.norm.isf(0.0025) - 3))
+    measures = {name: measure(name, found) for name in ("bias", "empirical_se", "model_se", "coverage")}
     assert near(measures["bias"], 0.5) and near(measures["empirical_se"], 1) and measures["model_se"].value == 1
     assert measures["empirical_se"].mcse == pytest.approx(1 / np.sqrt(2 * 1999), rel=0.1)
     assert near(measures["coverage"], stats.norm.cdf(Z - 0.5) - stats.norm.cdf(-Z - 0.5))
@@ -84,7 +97,7 @@ def test_error_rates_power_and_estimation_of_z_tests():
 def test_the_replicate_is_the_unit_of_the_error():
     rng = np.random.default_rng(1)
     copies = stored(judge([0] * 50, []), [z_tests(np.full(50, rng.normal())) for _ in range(1000)])
-    estimate = discovery.type1(copies, 0, 1)
+    estimate = measure("type1", copies)
     assert estimate.mcse == pytest.approx(np.sqrt(estimate.value * (1 - estimate.value) / 999))
 
 
@@ -92,15 +105,15 @@ def test_tags_find_a_signal_and_unscored_snps_count_for_nothing():
     known = judge([1, 1, 1, -1, 0, 0], [[0, 1], [2]])
     findings = [z_tests(np.array([0.1, 9, 1, 9, 8, 0.5])), None]
     snps, genes = stored(known, findings), stored(known, findings, "gene")
-    assert discovery.power(snps, 0.05).per_replicate.tolist() == [0.5, 0]
-    assert discovery.fdr(snps, 0, 1).per_replicate.tolist() == [0.5, 0]
-    assert [discovery.matched_power(snps, allowed).per_replicate[0] for allowed in (0, 1)] == [0.5, 1]
-    assert discovery.auc(snps).per_replicate.tolist() == [0.25, 0.5]  # by the causal SNPs themselves
-    assert discovery.power(genes, 0.05).per_replicate.tolist() == [1, 0]
+    assert measure("power", snps).per_replicate.tolist() == [0.5, 0]
+    assert measure("fdr", snps).per_replicate.tolist() == [0.5, 0]
+    assert [measure("matched_power", snps, false_positives=allowed).per_replicate[0] for allowed in (0, 1)] == [0.5, 1]
+    assert measure("auc", snps).per_replicate.tolist() == [0.25, 0.5]  # by the causal SNPs themselves
+    assert measure("power", genes).per_replicate.tolist() == [1, 0]
 
 
 def test_pairs_are_found_through_tags():
-    known = judge([1, 1, 1, 0], [[1, 0], [2]], pairs=[(0, 1)])
+    known = TargetsByUnit(*data_set([1, 1, 1, 0], [[1, 0], [2]], pairs=[(0, 1)]))
     assert known.pair.labels.tolist() == [-1, 1, 0, 1, 0, 0]
     assert known.pair.members.tolist() == [3, 1]
 
@@ -110,20 +123,20 @@ def test_auc_matches_scikit_learn_with_ties_and_untested_snps(seed):
     rng = np.random.default_rng(seed)
     labels, score = np.r_[1, 1, 1, np.zeros(9, int)], rng.integers(4, size=12).astype(float)
     found = stored(judge(labels, [[0], [1], [2]]), [Findings(np.where(score == 0, np.nan, score))])
-    assert discovery.auc(found).value == pytest.approx(roc_auc_score(labels, score))
-    assert discovery.roc(found)[-1].value == 1
+    assert measure("auc", found).value == pytest.approx(roc_auc_score(labels, score))
+    assert roc(found)[-1].value == 1
 
 
 def test_size_adjusted_power_and_its_error_over_repeated_studies():
     rng, estimates, levels, gaps = np.random.default_rng(2), [], [], []
     for _ in range(150):
         null, effect = rng.normal(size=199), rng.normal(2, size=200)
-        bar = discovery.threshold(maxima(null), 0.05)
-        estimates.append(discovery.adjusted_power(maxima(effect), bar))
+        bar = twin_threshold(maxima(null), 0.05)
+        estimates.append(measure("adjusted_power", maxima(effect), maxima(null)))
         levels.append(stats.norm.sf(bar.value))
-        rival_bar = discovery.threshold(maxima(null + rng.normal(0, 0.3, 199)), 0.05)
+        rival_twin = maxima(null + rng.normal(0, 0.3, 199))
         gaps.append(
-            difference(estimates[-1], discovery.adjusted_power(maxima(effect + rng.normal(0, 0.3, 200)), rival_bar))
+            difference(estimates[-1], measure("adjusted_power", maxima(effect + rng.normal(0, 0.3, 200)), rival_twin))
         )
     assert abs(np.mean(levels) - 0.05) < 4 * stats.sem(levels)
     values = [each.value for each in estimates]
@@ -135,8 +148,8 @@ def test_size_adjusted_power_and_its_error_over_repeated_studies():
 
 
 def test_too_few_null_replicates_give_no_threshold():
-    assert discovery.threshold(maxima(np.arange(18.0)), 0.05) is None
-    assert discovery.threshold(maxima(np.arange(19.0)), 0.05).value == 18
+    assert twin_threshold(maxima(np.arange(18.0)), 0.05) is None
+    assert twin_threshold(maxima(np.arange(19.0)), 0.05).value == 18
 
 
 def test_a_rate_of_zero_has_the_exact_interval():
@@ -145,10 +158,10 @@ def test_a_rate_of_zero_has_the_exact_interval():
 
 def test_an_untyped_snp_with_no_tag_ranks_at_chance_and_is_never_found():
     replicates = stored(judge([1, 0, 0, 0], [[0], []]), [z_tests(np.array([9.0, 1, 0.5, 0.2]))])
-    assert discovery.auc(replicates).value == (1 + 0.5) / 2
-    assert discovery.power(replicates, 0.05).value == discovery.matched_power(replicates, 2).value == 0.5
+    assert measure("auc", replicates).value == (1 + 0.5) / 2
+    assert measure("power", replicates).value == measure("matched_power", replicates, false_positives=2).value == 0.5
 
 
 def test_labels_alone_make_signals():
     replicates = stored(judge([1, 1, 0, 0], []), [z_tests(np.array([9.0, 1, 0.5, 0.2]))])
-    assert discovery.power(replicates, 0.05).value == 0.5
+    assert measure("power", replicates).value == 0.5

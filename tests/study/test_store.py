@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 
 from simstudy import api
+from simstudy.measures.judge import COLUMNS
 from simstudy.settings import InputError
-from simstudy.store.blocks import SCHEMA, Shelf
+from simstudy.store.blocks import Shelf
 from tests.study.cheap_study import blocks, run, summary, write
 
 ROOT = Path(__file__).parents[2]
@@ -57,13 +58,13 @@ def test_overlapping_blocks_give_each_replicate_once_and_no_later_metric(tmp_pat
     for numbers in (range(4), range(2, 6), range(3, 5), range(7, 10)):
         shelf.write([{"replicate": number} | ({"metric.late": 1.0} if number == 9 else {}) for number in numbers])
     assert shelf.read(9)["replicate"].to_pylist() == [0, 1, 2, 3, 4, 5, 7, 8]
-    assert shelf.read(9).column_names == list(SCHEMA)
+    assert shelf.read(9).column_names == list(COLUMNS)
     assert shelf.missing(5, 11).tolist() == [False, True, False, False, False, True]
 
 
 def test_every_column_is_documented():
     page = (ROOT / "docs" / "store.md").read_text()
-    assert [name for name in SCHEMA if f"`{name}`" not in page] == []
+    assert [name for name in COLUMNS if f"`{name}`" not in page] == []
 
 
 def test_a_study_stored_in_format_1_still_gives_its_summary(tmp_path):

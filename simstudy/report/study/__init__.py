@@ -2,44 +2,40 @@
 
 import re
 from collections import defaultdict
+from typing import get_args
 
 from simstudy.io.tables.writer import write_table
+from simstudy.measures.families.error_rates import FWER, TYPE1
+from simstudy.measures.families.power import POWER
+from simstudy.measures.measure import Quantity, Topic
 from simstudy.report.exhibits import exhibit_pictures
 from simstudy.report.page import Block, Section, write_page
 from simstudy.report.study.answer import answer
-from simstudy.report.study.curves import VISIT, power_pictures, roc_pictures, some, time_picture, visit_pictures
+from simstudy.report.study.curves import power_pictures, roc_pictures, some, time_picture, visit_pictures
 from simstudy.report.study.estimates import estimate_pictures, qq_pictures
 from simstudy.report.study.methods_section import write_methods_section
 from simstudy.report.study.published import comparison, published_blocks, published_file
 from simstudy.report.study.realism import realism_blocks
-from simstudy.report.study.tables import MEASURES, Tables, split
-from simstudy.report.style import house_style, method_styles
+from simstudy.report.study.tables import OTHER_UNITS, StudyTables
+from simstudy.report.style import Styles, house_style, method_styles
 from simstudy.report.text import Table
+from simstudy.store.history import History
 from simstudy.study.results import Results
-from simstudy.study.scenario import RunSettings
+from simstudy.study.scenario import ACHIEVED_HEADLINE, RunSettings
 
 _SECTIONS = (
-    *(
-        "Answer",
-        "Against the paper",
-        "Notes",
-        "Power",
-        "Error rates",
-        "Ranking",
-        "Estimation",
-        "Other measures",
-        "Failures",
-    ),
-    *(
-        "Other units",
-        "What the methods were given",
-        "Fitted arrays",
-        "The simulated data",
-        "Methods section",
-        "Provenance",
-    ),
+    "Answer",
+    "Against the paper",
+    "Notes",
+    *get_args(Topic),
+    OTHER_UNITS,
+    "What the methods were given",
+    "Fitted arrays",
+    "The simulated data",
+    "Methods section",
+    "Provenance",
 )
-_FOLDED = ("Other units", "Provenance")
+_FOLDED = (OTHER_UNITS, "Provenance")
 _DIGITS = 10  # fewer than processors may disagree on
 _TERMINAL_ROWS = 40
 
@@ -52,8 +48,9 @@ def check_report(settings: RunSettings) -> None:
 
 def write_report(results: Results, *, page: bool = True) -> None:
     """Write the CSV files and, with `page`, report.html with its tables, figures and methods section."""
-    tables = Tables(results)
+    tables = StudyTables(results)
     published = comparison(tables)
+    History(results.out).publish(results.run)
     write_table(results.summary, results.out / "summary.csv", _DIGITS)
     extras = {"paired": results.paired, "achieved": results.achieved, "roc": results.roc, "seconds": results.seconds}
     for name, table in (extras | {"published": published}).items():
@@ -65,50 +62,48 @@ def write_report(results: Results, *, page: bool = True) -> None:
         with house_style():
             blocks = _blocks(tables)
             blocks["Against the paper"] = published_blocks(tables, published)
-            title = results.manifest["settings"]["title"] or results.manifest["name"]
+            title = results.manifest.settings.title or results.manifest.name
             write_page(results.out, title, [Section(name, blocks[name], name in _FOLDED) for name in _SECTIONS])
 
 
 def terminal_summary(results: Results) -> str:
     """The error rates, the headline table and the answer."""
-    tables, parts = Tables(results), []
-    for measure in dict.fromkeys(["type1", "fwer", tables.headline or "power"]):
-        if not tables.redundant(measure):
-            table = tables.table(measure)
-            lines = table.plain().splitlines()
-            more = [f"... and {len(lines) - _TERMINAL_ROWS - 1} more rows"] * (len(lines) > _TERMINAL_ROWS + 1)
-            parts.append(
-                "\n".join([f"{re.split(r':|[.] ', table.caption)[0]} ({measure})", *lines[: _TERMINAL_ROWS + 1], *more])
-            )
+    tables, parts = StudyTables(results), []
+    for quantity in dict.fromkeys([Quantity(TYPE1), Quantity(FWER), results.headline or Quantity(POWER)]):
+        if not tables.redundant(quantity):
+            table = tables.table(quantity)
+            header, *lines = table.plain().splitlines()
+            if len(lines) > _TERMINAL_ROWS:
+                lines[_TERMINAL_ROWS:] = [f"... and {len(lines) - _TERMINAL_ROWS} more rows"]
+            title = re.split(r":|[.] ", table.caption)[0]
+            parts.append("\n".join([f"{title} ({quantity.name})", header, *lines]))
     signs = {
         "(": "Monte Carlo standard errors are in brackets.",
-        "*": "* highest",
+        "*": "* best",
         "†": "† inflated error rate",
         "‡": "‡ saturated threshold",
     }
     legend = "  ".join(note for sign, note in signs.items() if any(sign in part for part in parts))
-    return "\n" + "\n\n".join(filter(None, [*parts, legend, "\n".join(answer(tables))])) + "\n"
+    return (
+        "\n" + "\n\n".join(filter(None, [*parts, legend, "\n".join([*answer(tables), *_other_runs(results)])])) + "\n"
+    )
 
 
-def _blocks(tables: Tables) -> dict[str, list[Block]]:
-    results, headline = tables.results, tables.headline
-    settings, styles = results.manifest["settings"], method_styles(results.labels)
+def _other_runs(results: Results) -> list[str]:
+    runs = History(results.out).files()
+    if len(runs) > 1 and (results.run != max(runs) or results.stored < results.wanted):
+        return [f"This is run {results.run} in its folder; `simstudy runs` lists all {len(runs)}."]
+    return []
+
+
+def _blocks(tables: StudyTables) -> dict[str, list[Block]]:
+    results, headline = tables.results, tables.results.headline
+    settings, styles = results.manifest.settings, method_styles(results.labels)
     blocks: dict[str, list[Block]] = defaultdict(list)
-    blocks["Answer"] += [*filter(None, [settings["aim"]]), *answer(tables)]
-    blocks["Notes"] += settings["notes"]
-    for measure, section in tables.measures():
-        place = blocks["Answer" if measure == headline else section]
-        place.append(tables.table(measure))
-        name = split(measure)[1]
-        if measure == headline != "type1" or (name in ("power", "adjusted_power") and section != "Other units"):
-            place += power_pictures(tables, measure, styles)
-            place += filter(None, [tables.paired(measure)])
-        elif (
-            name not in MEASURES
-            and not VISIT.fullmatch(name)
-            and results.paired.difference[results.paired.measure == measure].any()
-        ):
-            place += filter(None, [tables.paired(measure)])
+    blocks["Answer"] += [*filter(None, [settings.aim]), *answer(tables)]
+    blocks["Notes"] += settings.notes
+    for quantity, section in tables.quantities():
+        blocks["Answer" if quantity == headline else section] += _of_a_measure(tables, quantity, section, styles)
     blocks["Other measures"][:0] = visit_pictures(tables, styles)
     blocks["Error rates"] += qq_pictures(tables, styles)
     blocks["Ranking"] += roc_pictures(tables, styles)
@@ -116,20 +111,34 @@ def _blocks(tables: Tables) -> dict[str, list[Block]]:
     if len(results.failures):
         blocks["Failures"].append(tables.failures())
     blocks["What the methods were given"].append(tables.given())
-    if headline and headline != "type1" and len(results.labels) > 1:
+    if headline and headline.measure is not TYPE1 and len(results.labels) > 1:
         blocks["What the methods were given"].append(time_picture(tables, headline, styles))
     blocks["Fitted arrays"] += _exhibits(tables)
-    blocks["Answer" if settings.get("headline") == "achieved" else "The simulated data"] += realism_blocks(tables)
+    blocks["Answer" if settings.headline == ACHIEVED_HEADLINE else "The simulated data"] += realism_blocks(tables)
     blocks["Methods section"] += write_methods_section(tables, results.out)
     blocks["Provenance"] += _provenance(tables)
     return blocks
 
 
-def _exhibits(tables: Tables) -> list[Block]:
+def _of_a_measure(tables: StudyTables, quantity: Quantity, section: str, styles: Styles) -> list[Block]:
+    """Its table; its curves if it leads or asks for them; and its paired differences where they say something."""
+    measure, paired = quantity.measure, tables.results.paired
+    blocks: list[Block] = [tables.table(quantity)]
+    leads = quantity == tables.results.headline and measure is not TYPE1
+    drawn = leads or (measure.has_curves and section != OTHER_UNITS)
+    if drawn:
+        blocks += power_pictures(tables, quantity, styles)
+    differs = not (measure.is_rate or measure.visit) and paired.difference[paired.measure == quantity.name].any()
+    if (drawn or differs) and (table := tables.paired(quantity)):
+        blocks.append(table)
+    return blocks
+
+
+def _exhibits(tables: StudyTables) -> list[Block]:
     """Those of the first and the last scenario with an effect."""
     exhibits, blocks = tables.results.exhibits, list[Block]()
     scenarios = list(dict.fromkeys(scenario for scenario, _ in exhibits))
-    for scenario in some([each for each in scenarios if not tables.entries[each]["null"]] or scenarios, 2)[0]:
+    for scenario in some([each for each in scenarios if not tables.scenarios[each].null] or scenarios, 2)[0]:
         own = {label: pair for (each, label), pair in exhibits.items() if each == scenario}
         where = f"First replicate of {tables.where(scenario) or 'the study'}."
         truth = next(iter(own.values()))[1]
@@ -137,13 +146,13 @@ def _exhibits(tables: Tables) -> list[Block]:
     return blocks
 
 
-def _provenance(tables: Tables) -> list[Block]:
+def _provenance(tables: StudyTables) -> list[Block]:
     manifest, swept = tables.results.manifest, tables.results.swept
-    rows = [[name, *tables.keys(name), entry["series"]["replicates"]] for name, entry in tables.entries.items()]
+    rows = [[name, *tables.keys(name), entry.series.replicates] for name, entry in tables.scenarios.items()]
     return [
-        f"Seed {manifest['seed']}; {', '.join(f'{name} {version}' for name, version in manifest['versions'].items())}. "
+        f"Seed {manifest.seed}; {', '.join(f'{name} {version}' for name, version in manifest.versions.items())}. "
         "provenance.json has every setting.",
-        *(f"Input {each['file']}: SHA-256 {each['sha256']}" for each in manifest["inputs"]),
+        *(f"Input {each.file}: SHA-256 {each.sha256}" for each in manifest.inputs),
         Table(
             "",
             "The scenarios, as `simstudy replay` names them.",

@@ -1,6 +1,5 @@
 """Figures of power and ranking."""
 
-import re
 from itertools import groupby
 
 import numpy as np
@@ -9,13 +8,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, NullFormatter
 
 from simstudy.measures.estimate import Z
+from simstudy.measures.measure import Quantity
 from simstudy.report.page import Picture, file_stem
-from simstudy.report.study.tables import Tables, capitalised, in_words
+from simstudy.report.study.tables import StudyTables, capitalised
 from simstudy.report.style import GREY, WIDTH, Styles, finish, panels
 from simstudy.report.text import spelled
 
 MOST_PANELS = 12
-VISIT = re.compile(r"(.+)_visit_(\d+)")  # a measure that a method gives for each visit
 
 
 def some(scenarios: list[str], most: int = MOST_PANELS) -> tuple[list[str], str]:
@@ -27,18 +26,13 @@ def some(scenarios: list[str], most: int = MOST_PANELS) -> tuple[list[str], str]
     ], f" {most} of {len(scenarios)} scenarios are shown."
 
 
-def _first_level(tables: Tables, measure: str) -> pd.DataFrame:
-    rows = tables.rows(measure)
-    return rows[rows.alpha.isna() | (rows.alpha == rows.alpha.iloc[0])]
-
-
 def _limits(rows: pd.DataFrame) -> tuple[float, float] | None:
     return (-0.02, 1.02) if rows.estimate.between(0, 1).all() else None
 
 
-def power_pictures(tables: Tables, measure: str, styles: Styles) -> list[Picture]:
+def power_pictures(tables: StudyTables, quantity: Quantity, styles: Styles) -> list[Picture]:
     """Curves along a numeric key where there is one; a nested-loop plot for other grids and for large ones."""
-    rows = _first_level(tables, measure)
+    rows = tables.verdicts.at_first_level(quantity.name)
     keys = [key for key in tables.varying if rows[key].nunique() > 1]
     numeric = [key for key in keys if pd.api.types.is_numeric_dtype(rows[key]) and rows[key].dtype != bool]
     along = max(numeric, key=lambda key: (rows[key].nunique(), key == "effect.size"), default=None)
@@ -46,14 +40,14 @@ def power_pictures(tables: Tables, measure: str, styles: Styles) -> list[Picture
     groups = list(rows.groupby(others, sort=False)) if others else [((), rows)]
     count, pictures = rows.scenario.nunique(), []
     if along and len(groups) <= min(MOST_PANELS, count / 2):
-        pictures.append(_curves(groups, along, others, measure, styles))
+        pictures.append(_curves(groups, along, others, quantity, styles))
     if not pictures or (len(keys) > 1 and count >= 8):
-        pictures.append(_nested_loop(rows, keys, measure, styles))
+        pictures.append(_nested_loop(rows, keys, quantity, styles))
     return pictures
 
 
 def _curves(
-    groups: list[tuple[tuple, pd.DataFrame]], along: str, others: list[str], measure: str, styles: Styles
+    groups: list[tuple[tuple, pd.DataFrame]], along: str, others: list[str], quantity: Quantity, styles: Styles
 ) -> Picture:
     titles = [
         ", ".join(f"{key}={spelled(value)}" for key, value in zip(others, values, strict=True)) for values, _ in groups
@@ -68,13 +62,13 @@ def _curves(
             limits = (own.estimate + sign * Z * own.mcse for sign in (-1, 1))
             panel.fill_between(own[along], *limits, color=styles[label]["color"], alpha=0.13, linewidth=0)
         panel.set_ylim(_limits(group))
-    words = capitalised(in_words(measure))
+    words = capitalised(quantity.words)
     return Picture(
-        file_stem(measure, "curves"), f"{words}, with 95% Monte Carlo intervals.", finish(figure, along, words)
+        file_stem(quantity.name, "curves"), f"{words}, with 95% Monte Carlo intervals.", finish(figure, along, words)
     )
 
 
-def _nested_loop(rows: pd.DataFrame, keys: list[str], measure: str, styles: Styles) -> Picture:
+def _nested_loop(rows: pd.DataFrame, keys: list[str], quantity: Quantity, styles: Styles) -> Picture:
     """Rücker and Schwarzer's plot: all scenarios in the grid's order, with each key's value below."""
     grid = rows.drop_duplicates("scenario").set_index("scenario")
     figure = Figure((WIDTH, 3.4 + 0.22 * len(keys)), layout="constrained")
@@ -96,16 +90,18 @@ def _nested_loop(rows: pd.DataFrame, keys: list[str], measure: str, styles: Styl
             start += width
     bottom.set(yticks=range(len(keys)), yticklabels=keys, xticks=[], xlim=(0, len(grid)), frame_on=False)
     bottom.invert_yaxis()
-    words = capitalised(in_words(measure))
+    words = capitalised(quantity.words)
     top.set(ylim=_limits(rows), ylabel=words)
     caption = f"{words} in every scenario, with 95% Monte Carlo intervals."
-    return Picture(file_stem(measure, "nested_loop"), caption, finish(figure, "", ""))
+    return Picture(file_stem(quantity.name, "nested_loop"), caption, finish(figure, "", ""))
 
 
-def visit_pictures(tables: Tables, styles: Styles) -> list[Picture]:
+def visit_pictures(tables: StudyTables, styles: Styles) -> list[Picture]:
     """Each measure that methods give per visit, along the visits."""
-    parts, pictures = tables.summary.measure.astype(str).str.extract(f"^{VISIT.pattern}$"), []
-    for name, rows in tables.summary.assign(visit=parts[1].astype(float)).groupby(parts[0]):
+    visits = {name: each.measure.visit for name, each in tables.results.quantities.items() if each.measure.visit}
+    at_visits, pictures = tables.summary[tables.summary.measure.isin(visits)], []
+    parts = pd.DataFrame([visits[name] for name in at_visits.measure], at_visits.index, ["name", "visit"])
+    for name, rows in at_visits.assign(visit=parts.visit).groupby(parts["name"]):
         scenarios, note = some(list(rows.scenario.unique()))
         figure, axes = panels([tables.where(scenario) for scenario in scenarios])
         for panel, scenario in zip(axes, scenarios, strict=True):
@@ -114,17 +110,17 @@ def visit_pictures(tables: Tables, styles: Styles) -> list[Picture]:
             ):
                 panel.errorbar(own.visit, own.estimate, Z * own.mcse, elinewidth=0.6, label=label, **styles[label])
             panel.locator_params("x", integer=True)
-        words = capitalised(in_words(name))
+        words = capitalised(name.replace("_", " "))
         caption = f"{words} at each visit, with 95% Monte Carlo intervals.{note}"
         pictures.append(Picture(file_stem(name, "by_visit"), caption, finish(figure, "Visit", words)))
     return pictures
 
 
-def roc_pictures(tables: Tables, styles: Styles) -> list[Picture]:
+def roc_pictures(tables: StudyTables, styles: Styles) -> list[Picture]:
     """One for each unit, but for genes only if a method scores them itself."""
     pictures = []
     for unit, rows in tables.results.roc.groupby("unit", sort=False):
-        if unit == "gene" and "gene" not in tables.units.values():
+        if unit == "gene" and "gene" not in tables.results.units.values():
             continue
         scenarios, note = some(list(rows.scenario.unique()))
         figure, axes = panels([tables.where(scenario) for scenario in scenarios], sharex=True, sharey=True)
@@ -141,17 +137,17 @@ def roc_pictures(tables: Tables, styles: Styles) -> list[Picture]:
     return pictures
 
 
-def time_picture(tables: Tables, measure: str, styles: Styles) -> Picture:
+def time_picture(tables: StudyTables, quantity: Quantity, styles: Styles) -> Picture:
     """What each method's power costs."""
-    power = _first_level(tables, measure).groupby("method", sort=False)[["estimate", "mcse"]].mean()
+    power = tables.verdicts.at_first_level(quantity.name).groupby("method", sort=False)[["estimate", "mcse"]].mean()
     seconds = tables.results.seconds.groupby("method").seconds.median()
     figure, (axes,) = panels([""])
     for label, (estimate, error) in power.iterrows():
         axes.errorbar(
             1000 * seconds[label], estimate, Z * error, **{**styles[label], "linestyle": ""}, markersize=6, label=label
         )
-    axes.set(xscale="log", ylim=(-0.02, 1.02), xlim=(500 * seconds.min() / 3, 2000 * seconds.max() * 3))
+    axes.set(xscale="log", ylim=_limits(power), xlim=(500 * seconds.min() / 3, 2000 * seconds.max() * 3))
     axes.xaxis.set(major_formatter=FormatStrFormatter("%g"), minor_formatter=NullFormatter())
-    words = capitalised(in_words(measure))
+    words = capitalised(quantity.words)
     caption = f"{words}, averaged over scenarios, against run time. A bar is the mean of the scenarios' 95% intervals."
     return Picture("power_against_time", caption, finish(figure, "Median milliseconds a fit, on one core", words))

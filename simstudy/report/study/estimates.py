@@ -3,15 +3,16 @@
 import numpy as np
 
 from simstudy.measures.estimate import Z
+from simstudy.measures.families.estimation import COVERAGE
 from simstudy.report.page import Picture
 from simstudy.report.study.curves import some
-from simstudy.report.study.tables import Tables
+from simstudy.report.study.tables import StudyTables
 from simstudy.report.style import GREY, Styles, draw_qq, finish, panels
 
 _ZIP_LINES = 300
 
 
-def qq_pictures(tables: Tables, styles: Styles) -> list[Picture]:
+def qq_pictures(tables: StudyTables, styles: Styles) -> list[Picture]:
     quantiles = tables.results.null_p_values
     scenarios, note = some(list(dict.fromkeys(scenario for scenario, _ in quantiles)))
     if not scenarios:
@@ -27,7 +28,7 @@ def qq_pictures(tables: Tables, styles: Styles) -> list[Picture]:
     return [Picture("qq", caption, finish(figure, "Expected -log10 p", "Observed -log10 p"))]
 
 
-def estimate_pictures(tables: Tables, styles: Styles) -> list[Picture]:
+def estimate_pictures(tables: StudyTables, styles: Styles) -> list[Picture]:
     errors = {key: each for key, each in tables.results.errors.items() if len(each.estimate) > 1}
     scenarios, note = some(list(dict.fromkeys(scenario for scenario, _ in errors)), 24)
     if not scenarios:
@@ -53,9 +54,9 @@ def estimate_pictures(tables: Tables, styles: Styles) -> list[Picture]:
     return [Picture("estimates", caption, finish(figure, "", "Estimate")), *_zip_plot(tables)]
 
 
-def _zip_plot(tables: Tables) -> list[Picture]:
+def _zip_plot(tables: StudyTables) -> list[Picture]:
     """Of Morris, White and Crowther (2019), for the scenario with the lowest mean coverage."""
-    coverage = tables.rows("coverage").groupby("scenario", sort=False).estimate.mean()
+    coverage = tables.verdicts.rows(COVERAGE.name).groupby("scenario", sort=False).estimate.mean()
     if coverage.empty:
         return []
     scenario = coverage.idxmin()

@@ -3,17 +3,22 @@
 import re
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 from simstudy.cache import write_atomically
-from simstudy.report.study.tables import MEASURES, Tables, split
+from simstudy.report.study.tables import StudyTables
 from simstudy.report.text import latex, markdown, spelled
+from simstudy.store.manifest import MethodRecord
 
 _REFERENCES = Path(str(files("simstudy.conf") / "references"))
 _CITATION = re.compile(r"\[@(\w+)\]")
+_ESTIMANDS = (
+    "The target was the null hypothesis of no genetic effect on the traits. A causal SNP counted as found through "
+    "itself or a SNP at r² ≥ 0.8, and a gene through a causal SNP in it. Under an effect, false discoveries were "
+    "counted only among SNPs independent of the causal ones."
+)
 
 
-def write_methods_section(tables: Tables, out: Path) -> list[str]:
+def write_methods_section(tables: StudyTables, out: Path) -> list[str]:
     """Write methods.md, methods.tex and references.bib, and return the paragraphs as plain text."""
     paragraphs = _paragraphs(tables)
     keys = sorted({key for text in paragraphs.values() for key in _CITATION.findall(text)})
@@ -45,55 +50,42 @@ def _author_year(key: str, entries: dict[str, str]) -> str:
     return f"{names[0] + ' et al.' if len(names) > 2 else ' and '.join(names)} {fields['year']}"
 
 
-def _paragraphs(tables: Tables) -> dict[str, str]:
-    manifest, entries = tables.results.manifest, list(tables.entries.values())
-    settings, example = manifest["settings"], next((entry for entry in entries if not entry["null"]), entries[0])
+def _paragraphs(tables: StudyTables) -> dict[str, str]:
+    manifest, entries = tables.results.manifest, list(tables.scenarios.values())
+    settings, example = manifest.settings, next((entry for entry in entries if not entry.null), entries[0])
     varied = [
-        f"{key} ({', '.join(dict.fromkeys(spelled(entry['values'][key]) for entry in entries))})"
-        for key in tables.varying
+        f"{key} ({', '.join(dict.fromkeys(spelled(entry.values[key]) for entry in entries))})" for key in tables.varying
     ]
     grid = (
         f"The {len(entries)} scenarios varied {', '.join(varied)}. What follows is the one with "
-        f"{tables.where(example['id'])}."
+        f"{tables.where(example.id)}."
     )
-    counts = sorted({entry["series"]["replicates"] for entry in entries})
-    measured = dict.fromkeys(split(measure)[1] for measure, _ in tables.measures())
-    described = [
-        f"{MEASURES[name][0]}, {MEASURES[name][2].format(**settings)}" for name in measured if name in MEASURES
-    ]
-    methods = {label: method for entry in (*entries, example) for label, method in entry["methods"].items()}
+    counts = sorted({entry.series.replicates for entry in entries})
+    measured = list(dict.fromkeys(quantity.measure for quantity, _ in tables.quantities()))
+    described = list(dict.fromkeys(f"{each.words}, {tables.meaning(each)}" for each in measured if each.meaning))
+    estimands = _ESTIMANDS
+    if any(measure.topic == "Estimation" for measure in measured):
+        estimands += " Estimates targeted the population slope of the trait on the SNP, given the covariates."
+    replicates = f"{counts[0]:,} to {counts[-1]:,}" if len(counts) > 1 else f"{counts[0]:,}"
+    twin = ", and a null twin with every genetic effect on the traits set to zero, on its own random numbers"
+    data = [grid if varied else "", manifest.populations[example.population].text, example.text]
+    methods = {label: method for entry in (*entries, example) for label, method in entry.methods.items()}
     return {
-        "Aims": settings["aim"] or f"To measure the performance of {', '.join(methods)}.",
-        "Data": " ".join(
-            filter(
-                None,
-                [grid if varied else "", manifest["populations"][example["population"]].get("text"), example["text"]],
-            )
-        ),
-        "Estimands": (
-            "The target was the null hypothesis of no genetic effect on the traits. A causal SNP counted as found "
-            "through "
-            "itself or a SNP at r² ≥ 0.8, and a gene through a causal SNP in it. Under an effect, false "
-            "discoveries were "
-            "counted only among SNPs independent of the causal ones."
-            + " Estimates targeted the population slope of the trait on the SNP, given the covariates."
-            * ("bias" in measured)
-        ),
+        "Aims": settings.aim or f"To measure the performance of {', '.join(methods)}.",
+        "Data": " ".join(filter(None, data)),
+        "Estimands": estimands,
         "Methods": " ".join(_method(label, method) for label, method in methods.items())
         + " All methods saw the same replicates.",
         "Measures": (
-            f"Each scenario had {counts[0]:,}{f' to {counts[-1]:,}' if len(counts) > 1 else ''} replicates"
-            + ", and a null twin with every genetic effect on the traits set to zero, on its own random numbers"
-            * bool(example["twin"])
-            + f". We measured {'; '.join(described) or 'the failure rate'}. Monte Carlo standard errors take the "
-            "replicate as the unit "
-            f"[@morris2019]. The study ran in simstudy {manifest['versions']['simstudy']} with seed {manifest['seed']}."
+            f"Each scenario had {replicates} replicates{twin if example.twin else ''}. We measured "
+            f"{'; '.join(described) or 'the failure rate'}. Monte Carlo standard errors take the replicate as the unit "
+            f"[@morris2019]. The study ran in simstudy {manifest.versions['simstudy']} with seed {manifest.seed}."
         ),
     }
 
 
-def _method(label: str, method: dict[str, Any]) -> str:
-    options = ", ".join(f"{key} = {value}" for key, value in method["options"].items())
-    citations = "".join(f" [@{key}]" for key in method["cite"])
-    given = f", given {method['given']}" if method["given"] else ""
-    return f"{label}: {method['about']}{citations}{given}{f' ({options})' if options else ''}."
+def _method(label: str, method: MethodRecord) -> str:
+    options = ", ".join(f"{key} = {value}" for key, value in method.options.items())
+    citations = "".join(f" [@{key}]" for key in method.cite)
+    given = f", given {method.given}" if method.given else ""
+    return f"{label}: {method.about}{citations}{given}{f' ({options})' if options else ''}."

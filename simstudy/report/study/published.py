@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.report.page import Block
-from simstudy.report.study.tables import Tables, capitalised, in_words
+from simstudy.report.study.tables import StudyTables, capitalised
 from simstudy.report.text import Entry, Table
 from simstudy.settings import InputError, suggestion
 
@@ -22,9 +22,9 @@ def published_file(name: str) -> Path:
     return _FOLDER / f"{name}.csv"
 
 
-def comparison(tables: Tables) -> pd.DataFrame:
+def comparison(tables: StudyTables) -> pd.DataFrame:
     """The summary's rows that the paper has too. A scenario with an effect has no published error rate."""
-    name, swept = tables.results.manifest["settings"]["published"], tables.results.swept
+    name, swept = tables.results.manifest.settings.published, tables.results.swept
     theirs = pd.read_csv(published_file(name), comment="#") if name else pd.DataFrame()
     if not name or set(swept) != set(theirs.columns[: theirs.columns.get_loc("method")]) or tables.summary.empty:
         return pd.DataFrame()
@@ -33,10 +33,10 @@ def comparison(tables: Tables) -> pd.DataFrame:
     return both.assign(difference=both.estimate - both.published, difference_se=np.sqrt(variance))
 
 
-def published_blocks(tables: Tables, both: pd.DataFrame) -> list[Block]:
-    if both.empty:
+def published_blocks(tables: StudyTables, both: pd.DataFrame) -> list[Block]:
+    name, swept = tables.results.manifest.settings.published, tables.results.swept
+    if both.empty or not name:
         return []
-    name, swept = tables.results.manifest["settings"]["published"], tables.results.swept
     source = published_file(name).read_text("utf-8").splitlines()[0].lstrip("# ")
     labels, blocks = list(both.method.unique()), list[Block]()
     differs = both.difference.abs() > _DIFFERENT * both.difference_se
@@ -49,14 +49,14 @@ def published_blocks(tables: Tables, both: pd.DataFrame) -> list[Block]:
         body = []
         for (scenario, alpha), group in rows.groupby(["scenario", "alpha"], sort=False):
             cells = {
-                row.method: Entry(f"{row.estimate:.4f}{'*' * row.differs}", f"{row.published:.4f}")
+                row.method: Entry(f"{row.estimate:.4f}{'*' if row.differs else ''}", f"{row.published:.4f}")
                 for row in group.itertuples()
             }
             body.append([*tables.keys(scenario), alpha, *(cells.get(label, "-") for label in labels)])
         caption = (
-            f"{capitalised(in_words(measure))}: ours, with the published value in brackets. A star marks a "
-            "difference of over "
-            f"{_DIFFERENT} standard errors. Our Monte Carlo standard errors are at most {rows.mcse.max():.4f}."
+            f"{capitalised(tables.results.quantities[measure].words)}: ours, with the published value in brackets. "
+            f"A star marks a difference of over {_DIFFERENT} standard errors. "
+            f"Our Monte Carlo standard errors are at most {rows.mcse.max():.4f}."
         )
         blocks.append(Table(f"published_{measure}", caption, [*swept, "alpha", *labels], body, len(swept) + 1))
     gaps = both.assign(gap=both.difference.abs(), differs=differs).groupby("method", sort=False)

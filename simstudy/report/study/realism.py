@@ -5,25 +5,25 @@ from typing import Any
 import numpy as np
 
 from simstudy.report.page import Block, Picture
-from simstudy.report.study.tables import Tables
+from simstudy.report.study.tables import StudyTables
 from simstudy.report.style import GREY, finish, method_styles, panels
 from simstudy.report.text import Entry, Table, spelled, with_error
 
 _WIDEST = 5  # quantities in a table
 
 
-def realism_blocks(tables: Tables) -> list[Block]:
+def realism_blocks(tables: StudyTables) -> list[Block]:
     blocks: list[Block] = list(_achieved(tables))
-    populations = tables.results.manifest["populations"]
-    first = next((entry for entry in tables.entries.values() if populations[entry["population"]]), None)
+    populations = tables.results.manifest.populations
+    first = next((entry for entry in tables.scenarios.values() if populations[entry.population].realism), None)
     if first:
-        population = populations[first["population"]]
-        which = f" This is the population of scenario {tables.where(first['id'])}." if len(populations) > 1 else ""
-        blocks += [_population(population["achieved"], which), _picture(population["realism"], which)]
+        population = populations[first.population]
+        which = f" This is the population of scenario {tables.where(first.id)}." if len(populations) > 1 else ""
+        blocks += [_population(population.achieved, which), _picture(population.realism, which)]
     return blocks
 
 
-def _achieved(tables: Tables) -> list[Table]:
+def _achieved(tables: StudyTables) -> list[Table]:
     achieved, swept = tables.results.achieved, tables.results.swept
     cells = {}
     for row in achieved.to_dict("records"):

@@ -1,0 +1,116 @@
+"""Discoveries, by a method's own p-values or by the null twin's threshold. A failed replicate makes none."""
+
+from dataclasses import dataclass, replace
+from math import ceil
+
+import numpy as np
+
+from simstudy.data import Array
+from simstudy.measures.estimate import Estimate, rate
+from simstudy.measures.families.error_rates import DISCOVERIES
+from simstudy.measures.families.ranking import RANKS
+from simstudy.measures.measure import Measure, View
+from simstudy.measures.replicates import Replicates
+
+_BOOTSTRAPS = 400
+
+
+class Power(Measure):
+    name = "power"
+    words = "power"
+    meaning = "the share of signals found by the method's own corrected p-values"
+    topic = "Power"
+    keeps = (DISCOVERIES,)
+    at_levels = larger_is_better = is_paired = has_curves = sets_replicates = True
+    headline_rank = 2
+
+    def estimate(self, view: View, alpha: float) -> Estimate | None:
+        p_value, places = view.rows.flat("signal_p")
+        return rate(view.rows.per_signal(p_value <= alpha, places)) if len(p_value) else None
+
+
+class FalseDiscoveryRate(Measure):
+    name = "fdr"
+    words = "false discovery rate"
+    meaning = "the share of scored discoveries that lie in the null region"
+    topic = "Error rates"
+    keeps = (DISCOVERIES,)
+    at_levels = True
+
+    def estimate(self, view: View, alpha: float) -> Estimate | None:
+        if not len(view.rows.flat("signal_p")[0]) or not view.rows.fewest_nulls:
+            return None
+        return rate(view.rows.at_level("false_share", view.levels, alpha))
+
+
+@dataclass(frozen=True)
+class TwinThreshold:
+    """The score that a method exceeds anywhere, in the null twin, with chance at most alpha."""
+
+    value: float
+    redrawn: Array  # in bootstrap samples of the twin, which are the same for every method
+    saturated: bool
+
+    def rate_above(self, per_replicate: Array, scores: Array, weights: Array) -> Estimate:
+        """A rate that is the total weight of the `scores` above the threshold, with the threshold's error too."""
+        order = np.argsort(scores)
+        weight_from = np.append(np.cumsum(weights[order][::-1])[::-1], 0)
+        redrawn = weight_from[np.searchsorted(scores[order], self.redrawn, side="right")]
+        return replace(rate(per_replicate, redrawn), saturated=self.saturated)
+
+
+def twin_threshold(twin: Replicates | None, alpha: float) -> TwinThreshold | None:
+    """The order statistic ceil((1 - alpha) (r + 1)) of r largest scores; None if r is too small to have one."""
+    if not twin or not twin.has("max_score"):
+        return None
+    maxima, count = twin.column("max_score", -np.inf), len(twin)
+    from_top = count + 1 - ceil((1 - alpha) * (count + 1) - 1e-9)
+    if from_top < 1:
+        return None
+    order = np.argsort(-maxima, kind="stable")
+    rank = np.argsort(order)
+    rng, redrawn = np.random.default_rng(0), []
+    for batch in np.array_split(np.arange(_BOOTSTRAPS), min(_BOOTSTRAPS, 1 + count // 5000)):
+        resampled = rank[rng.integers(count, size=(len(batch), count))]
+        redrawn.append(np.partition(resampled, from_top - 1)[:, from_top - 1].copy())
+    chosen = order[from_top - 1]
+    saturated = bool(twin.column("saturated", 0)[chosen])
+    return TwinThreshold(maxima[chosen], maxima[order[np.concatenate(redrawn)]], saturated)
+
+
+class AdjustedPower(Measure):
+    name = "adjusted_power"
+    words = "size-adjusted power"
+    meaning = "the share of signals above the score that the null twin exceeds with chance alpha"
+    topic = "Power"
+    keeps = (RANKS,)
+    at_levels = larger_is_better = is_paired = has_curves = sets_replicates = needs_twin = True
+    headline_rank = 1
+
+    def estimate(self, view: View, alpha: float) -> Estimate | None:
+        rows = view.rows
+        score, places = rows.flat("signal_score")
+        if not len(score) or not (threshold := twin_threshold(view.twin, alpha)):
+            return None
+        weights = 1 / rows.signals[places] / np.count_nonzero(rows.signals > 0)
+        return threshold.rate_above(rows.per_signal(score > threshold.value, places), score, weights)
+
+
+class AdjustedFamilyWiseError(Measure):
+    name = "adjusted_fwer"
+    words = "error of the twin's threshold"
+    meaning = "the chance that fresh null replicates exceed it anywhere"
+    topic = "Error rates"
+    keeps = (RANKS,)
+    at_levels = needs_twin = True
+
+    def estimate(self, view: View, alpha: float) -> Estimate | None:
+        if not view.is_null or not (threshold := twin_threshold(view.twin, alpha)):
+            return None
+        maxima = view.rows.column("max_score", -np.inf)
+        return threshold.rate_above(maxima > threshold.value, maxima, np.full(len(maxima), 1 / len(maxima)))
+
+
+POWER, ADJUSTED_POWER = Power(), AdjustedPower()
+MEASURES = [POWER, FalseDiscoveryRate(), ADJUSTED_POWER, AdjustedFamilyWiseError()]
+PLACE = 20

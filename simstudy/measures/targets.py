@@ -1,0 +1,75 @@
+"""The truth about each kind of unit: which are signals, which are null, and through what a signal is found."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.data import NULL, SIGNAL, UNSCORED, Array, Sample, Truth
+
+
+class Targets(NamedTuple):
+    """The truth about one kind of unit. Signal i is found through members[starts[i]:starts[i + 1]]."""
+
+    labels: Array
+    members: Array
+    starts: Array
+    nulls: int
+
+    @classmethod
+    def of(cls, labels: Array, signals: Sequence[Array] | None = None) -> "Targets":
+        """By default each SIGNAL unit is a signal of its own."""
+        labels = np.array(labels, np.int8)
+        nulls = len(labels) - int(np.count_nonzero(labels))  # NULL is 0
+        if signals is None:
+            members = np.flatnonzero(labels == SIGNAL)
+            return cls(labels, members, np.arange(len(members) + 1), nulls)
+        members = np.concatenate([np.empty(0, np.intp), *signals]).astype(np.intp)
+        return cls(labels, members, np.cumsum([0, *map(len, signals)]), nulls)
+
+    @property
+    def signals(self) -> list[Array]:
+        return np.split(self.members, self.starts[1:])[:-1]
+
+
+class TargetsByUnit:
+    """An attribute for each kind of unit."""
+
+    def __init__(self, sample: Sample, truth: Truth) -> None:
+        self._sample, self._truth = sample, truth
+        self.snp = Targets.of(truth.labels, truth.signals if len(truth.signals) else None)
+
+    @cached_property
+    def gene(self) -> Targets:
+        """A gene is a signal if it holds a causal SNP, and null if all its SNPs are."""
+        genes, causal, snps = self._sample.genes, self._truth.genes, self.snp
+        assert genes is not None
+        if causal is None:
+            has_members = np.diff(snps.starts) > 0
+            first_places = snps.starts[:-1][has_members]
+            is_causal = np.zeros(len(snps.labels), bool)
+            is_causal[snps.members[first_places]] = True
+            causal = genes.reduce(np.logical_or, is_causal)
+        null = genes.reduce(np.logical_and, snps.labels == NULL)
+        return Targets.of(np.where(causal, SIGNAL, np.where(null, NULL, UNSCORED)))
+
+    @cached_property
+    def pair(self) -> Targets:
+        """A pair is null if either SNP is, and is found through any two tags of its SNPs."""
+        null, signals = self.snp.labels == NULL, self._truth.signals
+        p = len(null)
+        first, second = np.triu_indices(p, 1)
+        labels, pairs = np.where(null[first] | null[second], NULL, UNSCORED), []
+        for one, other in self._truth.pairs:
+            a, b = (index.ravel() for index in np.meshgrid(signals[one], signals[other], indexing="ij"))
+            low, high = np.minimum(a, b)[a != b], np.maximum(a, b)[a != b]
+            places = low * (2 * p - low - 1) // 2 + high - low - 1
+            labels[places] = SIGNAL
+            pairs.append(places)
+        return Targets.of(labels, pairs)
+
+    @cached_property
+    def trait(self) -> Targets:
+        affected = self._truth.traits
+        return Targets.of(np.zeros(len(self._sample.traits.names)) if affected is None else affected)

@@ -1,0 +1,22 @@
+"""Manifests of earlier formats, as the present one. Blocks need no migration: a column that one lacks is empty."""
+
+from typing import Any
+
+_DESIGNS_OF_FORMAT_1 = ("imaging:Imaging", "latent:LatentDesign", "secondary:Secondary")
+
+
+def migrated(manifest: dict[str, Any]) -> dict[str, Any]:
+    """`manifest`, changed in place."""
+    if manifest["format_version"] == 1:
+        _from_format_1(manifest)
+    return manifest
+
+
+def _from_format_1(manifest: dict[str, Any]) -> None:
+    """Format 2 has users' measures, and its designs are in a package of their own."""
+    moved = {f"simstudy.simulate.{name}": f"simstudy.simulate.designs.{name}" for name in _DESIGNS_OF_FORMAT_1}
+    for scenario in manifest["scenarios"]:
+        scenario["measures"] = {}
+        design = scenario["design"]
+        design["class"] = moved.get(design["class"], design["class"])
+    manifest["format_version"] = 2

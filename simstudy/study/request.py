@@ -1,0 +1,120 @@
+"""From checked scenarios to the series that they need, and to the manifest that records them."""
+
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from simstudy.cache import digest
+from simstudy.io.provenance import input_files
+from simstudy.methods import adapters
+from simstudy.methods.method import Method
+from simstudy.settings import InputError, Settings
+from simstudy.store.keys import class_name
+from simstudy.store.manifest import (
+    Manifest,
+    MeasureRecord,
+    MethodRecord,
+    PopulationRecord,
+    Request,
+    ScenarioRecord,
+    SeriesRecord,
+    SettingsRecord,
+    StudyRecord,
+)
+from simstudy.study.replicate import draw
+from simstudy.study.scenario import Scenario, Study
+from simstudy.study.series import MeasureOfMethod, Series, series_of
+
+_OF_ONE_CALL = {"out", "workers", "jobs", "retry"}  # they change no number
+
+
+def request(scenario: Scenario, replicates: int) -> tuple[list[Series], Request]:
+    """The series behind `replicates` of a scenario, and what locates them in the store."""
+    settings, own = scenario.settings, series_of(scenario)
+    many, located, twin = [own], _with_methods(own, scenario, replicates), None
+    if settings.adjusted:
+        many.append(series_of(scenario, twin=True))
+        twin = _with_methods(many[1], scenario, max(replicates, settings.null_replicates or 0))
+    measures = {}
+    for name, measure in settings.measures.items():
+        keys = {
+            label: own.add_measure(MeasureOfMethod(measure, key, f"measures.{name}, of {label}"), replicates)
+            for label, key in located.methods.items()
+        }
+        measures[name] = MeasureRecord(about=measure.about, larger_is_better=measure.larger_is_better, keys=keys)
+    return many, Request(
+        null=scenario.design.is_null,
+        alpha=settings.alpha,
+        false_positives=settings.false_positives,
+        series=located,
+        twin=twin,
+        measures=measures,
+    )
+
+
+def _with_methods(series: Series, scenario: Scenario, replicates: int) -> SeriesRecord:
+    keys = {label: series.add_method(method, replicates) for label, method in scenario.methods.items()}
+    return SeriesRecord(key=series.key, replicates=replicates, levels=series.levels, methods=keys)
+
+
+def inspect(scenario: Scenario) -> dict[str, str]:
+    """Draw one replicate, so that what cannot work is refused now. Returns what each method is given."""
+    with threadpool_limits(1):
+        try:
+            sample, _ = draw(series_of(scenario), 0)
+        except InputError:
+            raise
+        except Exception:  # the run stores it as a failure row
+            return {}
+        for label, method in scenario.methods.items():
+            try:
+                adapters.check(method, sample)
+                adapters.check_level(method, sample, min(scenario.settings.alpha))
+            except InputError as error:
+                raise InputError(f"method {label}: {error}") from error
+        return {label: adapters.describe(method, sample) for label, method in scenario.methods.items()}
+
+
+def manifest_of(study: Study) -> Manifest:
+    """Check every scenario, and record all that determines its results."""
+    records, populations = [], {}
+    for scenario in study.scenarios:
+        given, design = inspect(scenario), scenario.design
+        population = design.population(scenario.settings.seed)
+        population_key = digest(population)
+        populations[population_key] = PopulationRecord.model_validate(population)
+        methods = {
+            label: _method_record(method, given=given.get(label, ""), **study.about[label])
+            for label, method in scenario.methods.items()
+        }
+        _, located = request(scenario, scenario.settings.replicates)
+        records.append(
+            ScenarioRecord(
+                **dict(located),
+                id=scenario.id,
+                values=dict(scenario.values),
+                seed=scenario.settings.seed,
+                design=SettingsRecord(**_built_from(design)),
+                text=design.describe(),
+                requested=design.requested(),
+                population=population_key,
+                methods=methods,
+            )
+        )
+    return Manifest(
+        name=study.name,
+        seed=study.settings.seed,
+        inputs=input_files(sorted({path for scenario in study.scenarios for path in scenario.design.files()})),
+        settings=StudyRecord.model_validate(study.settings.model_dump(exclude=_OF_ONE_CALL)),
+        scenarios=records,
+        populations=populations,
+    )
+
+
+def _built_from(settings: Settings) -> dict[str, Any]:
+    return {"class_name": class_name(settings), "settings": settings.model_dump(by_alias=True)}
+
+
+def _method_record(method: Method, **described: Any) -> MethodRecord:
+    options = method.model_dump(by_alias=True, exclude_defaults=True, exclude={"target", "command", "depends_on"})
+    return MethodRecord(**_built_from(method), unit=method.unit, options=options, **described)
