@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, PositiveFloat, model_validator
 
+from simstudy.io.genotypes.region import checked_region
 from simstudy.settings import InputPath, Probability, Settings, Share
 
 Item = TypeVar("Item")
@@ -52,7 +53,7 @@ class AnalysisSettings(Settings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     genotypes: Annotated[Path, AfterValidator(_fileset)]
-    region: Annotated[str, Field(pattern=r"^\w+(:\d+-\d+)?$")] | None = None  # such as 19 or 19:45000000-46000000
+    region: Annotated[str, AfterValidator(checked_region)] | None = None  # such as 19 or 19:45000000-46000000
 
     phenotypes: OneOrMore[InputPath] = ()
     id_column: str | None = None
@@ -87,31 +88,31 @@ class AnalysisSettings(Settings):
     @property
     def memory_limit(self) -> float | None:
         """In bytes."""
-        return self.memory_gb and self.memory_gb * 1e9
+        return None if self.memory_gb is None else self.memory_gb * 1e9
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         imaged = self.images or self.networks
-        faults = {
-            "give the traits as `phenotypes`, `images` or `networks`": not (self.phenotypes or imaged),
-            "`phenotypes` is a table; give NIfTI files as `images` and a .npz file as `networks`": any(
-                {".nii", ".npz"} & set(path.suffixes) for path in self.phenotypes
-            ),
-            "give `images` or `networks`, not both": self.images and self.networks,
-            "`images` needs a `mask` or an `atlas`": self.images and not (self.mask or self.atlas),
-            "`mask`, `atlas` and `voxel_size` need `images`": (self.mask or self.atlas or self.voxel_size)
-            and not self.images,
-            "`roi_means` needs an `atlas`": self.roi_means and not self.atlas,
-            "`traits`, `time` and `visits` are for tables of traits": imaged
-            and (self.traits or self.time or self.visits),
-            "give `time` (long form) or `visits` (wide form), not both": self.time and self.visits,
-            "`times` needs one time for each of `visits`": self.times and len(self.times) != len(self.visits or ()),
-            "`control` needs `case`, with other labels": self.control
-            and (not self.case or {*self.case} & {*self.control}),
-            "`factors` needs `covariates` or `covariate_columns`": self.factors
-            and not (self.covariates or self.covariate_columns),
-        }
-        for message, found in faults.items():
-            if found:
-                raise ValueError(message)
+        if not (self.phenotypes or imaged):
+            raise ValueError("give the traits as `phenotypes`, `images` or `networks`")
+        if any({".nii", ".npz"} & set(path.suffixes) for path in self.phenotypes):
+            raise ValueError("`phenotypes` is a table; give NIfTI files as `images` and a .npz file as `networks`")
+        if self.images and self.networks:
+            raise ValueError("give `images` or `networks`, not both")
+        if self.images and not (self.mask or self.atlas):
+            raise ValueError("`images` needs a `mask` or an `atlas`")
+        if (self.mask or self.atlas or self.voxel_size) and not self.images:
+            raise ValueError("`mask`, `atlas` and `voxel_size` need `images`")
+        if self.roi_means and not self.atlas:
+            raise ValueError("`roi_means` needs an `atlas`")
+        if imaged and (self.traits or self.time or self.visits):
+            raise ValueError("`traits`, `time` and `visits` are for tables of traits")
+        if self.time and self.visits:
+            raise ValueError("give `time` (long form) or `visits` (wide form), not both")
+        if self.times and len(self.times) != len(self.visits or ()):
+            raise ValueError("`times` needs one time for each of `visits`")
+        if self.control and (not self.case or set(self.case) & set(self.control)):
+            raise ValueError("`control` needs `case`, with other labels")
+        if self.factors and not (self.covariates or self.covariate_columns):
+            raise ValueError("`factors` needs `covariates` or `covariate_columns`")
         return self

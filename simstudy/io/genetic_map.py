@@ -6,7 +6,7 @@ import numpy as np
 
 from simstudy.data import Array
 from simstudy.io.genotypes.calls import chromosome_name
-from simstudy.io.genotypes.panel import chromosome_in_name
+from simstudy.io.genotypes.region import chromosome_in_name
 from simstudy.io.tables.cells import reading
 from simstudy.settings import InputError
 

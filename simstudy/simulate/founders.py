@@ -15,8 +15,10 @@ from simstudy.cache import checksum
 from simstudy.data import Array, Snps
 from simstudy.io.fetch import hapmap3_folder
 from simstudy.io.genetic_map import interpolate, read_genetic_map
-from simstudy.io.genotypes.haplotypes import open_panel, panel_files
-from simstudy.io.genotypes.panel import UNKNOWN_CHROMOSOME, Panel, Region, Site
+from simstudy.io.genotypes import genotype_paths, open_panel
+from simstudy.io.genotypes.calls import UNPLACED
+from simstudy.io.genotypes.panel import Panel, Site
+from simstudy.io.genotypes.region import Region
 from simstudy.io.populations import read_people
 from simstudy.settings import InputError, InputPath, Settings
 
@@ -67,8 +69,9 @@ class FounderSettings(Settings):
 
     def files(self) -> list[Path]:
         """Every input file that is read."""
-        panels = [file for path in self.path or [BUNDLED] for file in panel_files(path)]
-        return [*panels, *([self.labels] if self.labels else []), *(self.map or ())]
+        panels = [file for path in self.path or [BUNDLED] for file in genotype_paths(path)]
+        labels = [self.labels] if self.labels else []
+        return [*panels, *labels, *(self.map or ())]
 
 
 @dataclass(frozen=True)
@@ -106,7 +109,7 @@ def _read_founders(settings: FounderSettings, phased: bool, _checksums: tuple[st
     sites: list[Site] = []
     seen: set[str] = set()
     for path, panel in zip(paths, panels, strict=True):
-        room = settings.snps and settings.snps - len(sites)
+        room = None if settings.snps is None else settings.snps - len(sites)
         if room == 0 and not regions:
             raise InputError(f"founders.snps: the first {settings.snps} SNPs end before {path.name}; null takes all")
         sites += islice(_common_sites(path, panel, people, settings.maf, phased, seen), room)
@@ -172,12 +175,12 @@ def _common_sites(
         if gaps:
             alleles[missing] = np.random.default_rng(abs(site.position)).choice(alleles[~missing], gaps)
         ones = np.count_nonzero(alleles)
-        minor = min(ones, alleles.size - ones)
-        if minor / alleles.size < maf:
+        zeros = alleles.size - ones
+        if min(ones, zeros) / alleles.size < maf:
             continue
         seen.add(name)
         # A tie goes by the letters, so that it does not matter which allele a file calls 1.
-        flip = (ones, site.letters[1]) > (alleles.size - ones, site.letters[0])
+        flip = ones > zeros or (ones == zeros and site.letters[1] > site.letters[0])
         letters = site.letters[::-1] if flip else site.letters
         yield site._replace(name=name, letters=letters, alleles=(alleles != flip).view(np.uint8))
 
@@ -205,7 +208,7 @@ def _centimorgans(settings: FounderSettings, snps: Snps, own: Array) -> Array | 
         return own if np.isfinite(own).all() and np.all(steps >= 0) and steps.any() else None
     maps = {name: points for path in settings.map for name, points in read_genetic_map(path).items()}
     chromosomes = np.unique(snps.chromosome).tolist()
-    if len(maps) == len(chromosomes) == 1 and UNKNOWN_CHROMOSOME in (*maps, *chromosomes):
+    if len(maps) == len(chromosomes) == 1 and UNPLACED in (*maps, *chromosomes):
         maps = dict(zip(chromosomes, maps.values(), strict=True))
     centimorgans = np.empty(len(snps))
     for name in chromosomes:

@@ -1,11 +1,13 @@
 import pickle
+import pkgutil
 import subprocess
 
 import numpy as np
 import pytest
 from bed_reader import open_bed, to_bed
 
-from simstudy.io.genotypes import open_genotypes
+from simstudy.io.genotypes import FORMATS, formats, open_genotypes
+from simstudy.io.genotypes.region import Region
 from simstudy.settings import InputError
 
 VCF = """##fileformat=VCFv4.2
@@ -129,3 +131,17 @@ def test_counts(tmp_path):
     path.write_text("subject,rs1\na,0\nb,0.7\n")
     with pytest.raises(InputError, match=r"line 3: '0\.7' in column 'rs1' is not 0, 1, 2"):
         open_genotypes(path)
+
+
+def test_every_file_of_a_format_is_in_use():
+    names = [found.name for found in pkgutil.iter_modules(formats.__path__, f"{formats.__name__}.")]
+    assert {pkgutil.resolve_name(f"{name}:FORMAT") for name in names} == set(FORMATS)
+
+
+def test_a_region_includes_its_ends_however_the_chromosome_is_spelled():
+    chromosome, position = np.array(["X", "X", "X", "X", "2"]), np.array([9, 10, 20, 21, 15])
+    for text in ("X:10-20", "chrX:10-20", "23:10-20", "Chrx:10-20"):
+        assert Region.parse(text).holds(chromosome, position).tolist() == [False, True, True, False, False]
+    assert Region.parse("chr02").holds("2", 15)
+    with pytest.raises(ValueError, match="is not a region"):
+        Region.parse("2:20-10")

@@ -8,6 +8,7 @@ import cyvcf2
 import numpy as np
 import pytest
 
+from simstudy.io.genotypes import open_genotypes
 from simstudy.settings import InputError
 from simstudy.simulate.evolution import EvolutionSettings, plan_region
 from simstudy.simulate.founders import FounderSettings, read_founders
@@ -92,9 +93,9 @@ def write_hapmap(folder):
 
 @pytest.fixture
 def plink(program, tmp_path):
-    def convert(vcf, kind):
-        command = [program("plink2"), "--vcf", vcf, f"--make-{kind}", "--out", tmp_path / "plink", "--threads", "1"]
-        subprocess.run([*command, "--memory", "640"], check=True, capture_output=True)
+    def convert(vcf, kind, *modifiers):
+        command = [program("plink2"), "--vcf", vcf, f"--make-{kind}", *modifiers, "--out", tmp_path / "plink"]
+        subprocess.run([*command, "--threads", "1", "--memory", "640"], check=True, capture_output=True)
         return tmp_path / f"plink.{kind}"
 
     return convert
@@ -144,6 +145,22 @@ def test_pgen_gives_the_same_haplotypes_and_bed_the_same_genotypes(tmp_path, pli
     ]
     from_bed, from_vcf = (read(path, False, labels=labels).haplotypes.reshape(24, 2, 30).sum(1) for path in (bed, vcf))
     np.testing.assert_array_equal(from_bed, from_vcf)
+
+
+@pytest.mark.parametrize("writer", [write_vcf, write_bcf, write_impute, write_hapmap])
+def test_every_format_of_haplotypes_gives_genotypes_too(tmp_path, writer):
+    file = open_genotypes(writer(tmp_path))
+    copies = (file.snps.effect_allele[:, None] == SPELLED).reshape(30, 24, 2).sum(axis=2)
+    assert file.ids.tolist() == PEOPLE
+    np.testing.assert_array_equal(file.genotypes.read().T, copies)
+
+
+def test_a_compressed_pvar_serves_founders_and_analyses(tmp_path, plink):
+    vcf = write_vcf(tmp_path)
+    path = plink(vcf, "pgen", "vzs")
+    assert path.with_suffix(".pvar.zst").exists()
+    assert_is_the_panel(read(path, labels=tmp_path / "panel.samples.tsv"))
+    np.testing.assert_array_equal(open_genotypes(path).genotypes.read().T, ALLELES.sum(axis=2))
 
 
 def test_an_index_changes_nothing(tmp_path):
@@ -247,7 +264,7 @@ def test_missing_companions_are_named(tmp_path):
 )
 def test_maps_are_interpolated_and_extended(tmp_path, header, row):
     rows = [[row.format(bp=bp, cm=cm)] for bp, cm in [(2000, 1.0), (4000, 2.0), (29000, 2.0)]]
-    founders = read(write_vcf(tmp_path), map=write(tmp_path / "map.txt", [[header]] * bool(header) + rows))
+    founders = read(write_vcf(tmp_path), map=write(tmp_path / "map.txt", [[header], *rows] if header else rows))
     np.testing.assert_allclose(founders.centimorgans, [0.999, 1, 1.5, *[2] * 26, 2.001])
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,16 @@ MULTI_ALLELIC = "more than two alleles"
 _ALIASES = {"23": "X", "24": "Y", "25": "XY", "26": "MT", "M": "MT", "PAR1": "XY", "PAR2": "XY"}
 
 Fetch = Callable[[Array], Array]  # from the indices of b SNPs in a file to a new int8 array (b, all its subjects)
+
+
+class Variant(NamedTuple):
+    """A row of a file, before it is known to be a usable SNP."""
+
+    name: str  # "." if it has none
+    chromosome: str
+    position: int
+    effect_allele: str  # with a comma between several
+    other_allele: str
 
 
 @dataclass(frozen=True)
@@ -88,45 +98,61 @@ def held(by_snp: Array) -> Fetch:
     return np.asarray(by_snp).__getitem__
 
 
-def spilled(snp_calls: Iterable[Array], subjects: int) -> Fetch:
-    """Keeps each SNP's int8 calls in a temporary file, so that a text format need not fit in memory."""
-    with tempfile.TemporaryFile() as file:
-        file.writelines(calls.tobytes() for calls in snp_calls)
-        file.flush()
-        if not file.tell():
-            return held(np.empty((0, subjects), np.int8))
-        return held(np.memmap(file, np.int8, "r").reshape(-1, subjects))
-
-
 @cache
 def chromosome_name(name: str) -> str:
     """Without a "chr" prefix, and with PLINK's codes 23 to 26 as X, Y, XY and MT."""
     name = re.sub(r"^(chr)?(0(?=\d))?|\.0+$", "", name, flags=re.IGNORECASE)
-    return _ALIASES.get(name.upper(), name.upper() if name.upper() in SEX_CHROMOSOMES else name)
+    if name.upper() in SEX_CHROMOSOMES:
+        return name.upper()
+    return _ALIASES.get(name.upper(), name)
 
 
-def genotype_file(paths: Sequence[Path], ids: Sequence[str] | Array, sites: pd.DataFrame, fetch: Fetch) -> GenotypeFile:
-    """Gives all formats one treatment. `sites` has the columns of Snps, with a comma between further alleles."""
-    codes, spellings = pd.factorize(sites["chromosome"])
+def variant_table(variants: Sequence[Variant]) -> pd.DataFrame:
+    return pd.DataFrame(variants, columns=Variant._fields, dtype=object)
+
+
+def streamed_file(paths: Sequence[Path], ids: Sequence[str], rows: Iterable[tuple[Variant, Array]]) -> GenotypeFile:
+    """From each variant with its int8 calls (n,). They go to a temporary file, so that they need not fit in memory."""
+    variants = []
+    by_snp = np.empty((0, len(ids)), np.int8)
+    with tempfile.TemporaryFile() as file:
+        for variant, calls in rows:
+            variants.append(variant)
+            file.write(calls.tobytes())
+        file.flush()
+        if file.tell():
+            by_snp = np.memmap(file, np.int8, "r").reshape(-1, len(ids))
+    return genotype_file(paths, ids, variant_table(variants), held(by_snp))
+
+
+def genotype_file(
+    paths: Sequence[Path], ids: Sequence[str] | Array, variants: pd.DataFrame, fetch: Fetch
+) -> GenotypeFile:
+    """Gives all formats one treatment. `variants` has a column for each field of Variant."""
+    if not len(ids):
+        raise InputError(f"{paths[0]}: holds no subjects")
+    codes, spellings = pd.factorize(variants["chromosome"])
     prefixed = np.array([name.lower().startswith("chr") for name in spellings], bool)[codes]
     chromosome = np.array([chromosome_name(name) for name in spellings], str)[codes]
     # Objects, since one long indel or name would widen every entry of a text array.
-    name, effect, other = (sites[key].to_numpy(object, copy=True) for key in ("name", "effect_allele", "other_allele"))
+    name, effect, other = (
+        variants[key].to_numpy(object, copy=True) for key in ("name", "effect_allele", "other_allele")
+    )
     effect[effect == "."] = UNKNOWN_ALLELE
     other[other == "."] = UNKNOWN_ALLELE
-    position = sites["position"].to_numpy(np.int64)
-    unclear = np.flatnonzero((name == ".") | sites["name"].duplicated(keep=False).to_numpy())
+    position = variants["position"].to_numpy(np.int64)
+    unclear = np.flatnonzero((name == ".") | variants["name"].duplicated(keep=False).to_numpy())
     for at in unclear:
         place = ":".join([chromosome[at], str(position[at]), *sorted([other[at], effect[at]])])
         name[at] = place if name[at] == "." else f"{name[at]}:{place}"
 
     biallelic = np.array(["," not in allele for allele in effect], bool)
-    if not len(ids) or not biallelic.any():
-        raise InputError(f"{paths[0]}: holds no {'biallelic SNPs' if len(ids) else 'subjects'}")
+    if not biallelic.any():
+        raise InputError(f"{paths[0]}: holds no biallelic SNPs")
     return GenotypeFile(
         np.array(ids, str),
         Snps(name, chromosome, position, effect, other),
-        StoredCalls(fetch, np.arange(len(ids)), np.arange(len(sites))),
+        StoredCalls(fetch, np.arange(len(ids)), np.arange(len(variants))),
         paths,
         {MULTI_ALLELIC: int((~biallelic).sum())},
         {"lost a 'chr' prefix": int(prefixed.sum()), "were named by position, having no unique name": len(unclear)},

@@ -1,14 +1,17 @@
-"""What every reader of founder files gives: the people, and a stream of their SNPs."""
+"""Haplotypes as a stream of SNPs, and their conversion to and from allele counts."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
+
+import numpy as np
 
 from simstudy.data import Array
+from simstudy.io.genotypes.calls import MISSING_CALL, GenotypeFile, Variant, streamed_file
+from simstudy.io.genotypes.region import Region, within
 
-UNKNOWN_CHROMOSOME = "0"  # as in PLINK
+_ALLELES_OF_COUNT = np.array([[-1, -1], [0, 0], [1, 0], [1, 1]], np.int8)  # of a missing call, then of 0, 1 and 2
 
 
 class Site(NamedTuple):
@@ -32,31 +35,34 @@ class Panel:
     sites: Iterator[Site]
 
 
-class Region(NamedTuple):
-    """A chromosome, or the part of it from `start` to `end` inclusive."""
-
-    chromosome: str
-    start: int = 0
-    end: int = 2**31 - 1
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        """From "19" or "19:200000-900000", with or without "chr"."""
-        match = re.fullmatch(r"(?:chr)?([\w.]+)(?::(\d+)-(\d+))?", text)
-        if not match or (match[2] and int(match[2]) > int(match[3])):
-            raise ValueError(f"{text!r} is not a region such as 19 or 19:200000-900000")
-        return cls(match[1], int(match[2]), int(match[3])) if match[2] else cls(match[1])
-
-    def holds(self, chromosome: str, position: int) -> bool:
-        return chromosome == self.chromosome and self.start <= position <= self.end
+def allele_counts(first: Array, second: Array) -> Array:
+    """The int8 calls (n,) of people with these two alleles. A half-missing call is missing."""
+    return np.where((first < 0) | (second < 0), MISSING_CALL, first + second).astype(np.int8)
 
 
-def within(regions: Sequence[Region], chromosome: str, position: int) -> bool:
-    """Whether a SNP is wanted. No regions means everywhere."""
-    return not regions or any(region.holds(chromosome, position) for region in regions)
+def counted(panel: Panel, paths: Sequence[Path]) -> GenotypeFile:
+    """The counts of allele 1."""
+
+    def variants() -> Iterator[tuple[Variant, Array]]:
+        for site in panel.sites:
+            other, effect = site.letters
+            variant = Variant(site.name, site.chromosome, site.position, effect, other)
+            yield variant, allele_counts(site.alleles[:, 0], site.alleles[:, 1])
+
+    return streamed_file(paths, panel.people, variants())
 
 
-def chromosome_in_name(path: Path) -> str:
-    """The chromosome of a file whose format does not state one, from a name such as panel_chr19.hap."""
-    match = re.search(r"chr(\d+|X)", path.name)
-    return match[1] if match else UNKNOWN_CHROMOSOME
+def unphased(file: GenotypeFile, regions: Sequence[Region]) -> Panel:
+    """Each count as two alleles in no meaningful order."""
+    places = zip(file.snps.chromosome.tolist(), file.snps.position.tolist(), strict=True)
+    genotypes = file.of_snps(np.array([within(regions, *place) for place in places])).genotypes
+
+    def sites() -> Iterator[Site]:
+        for columns, block in genotypes.blocks():
+            snps = genotypes.snps[columns]
+            for j, counts in enumerate(np.maximum(block.T, -1)):
+                letters = snps.other_allele[j], snps.effect_allele[j]
+                alleles = _ALLELES_OF_COUNT[counts + 1]
+                yield Site(snps.name[j], snps.chromosome[j], snps.position[j], letters, alleles, phased=False)
+
+    return Panel(file.ids.tolist(), {}, sites())

@@ -9,14 +9,21 @@ from pathlib import Path
 
 import numpy as np
 
-from simstudy.io.genotypes.panel import Panel, Region, Site, chromosome_in_name, within
-from simstudy.io.tables.cells import reading, text_lines
+from simstudy.io.genotypes.calls import UNKNOWN_ALLELE
+from simstudy.io.genotypes.format import Format
+from simstudy.io.genotypes.panel import Panel, Site
+from simstudy.io.genotypes.region import Region, chromosome_in_name, within
+from simstudy.io.tables.cells import extension, reading, text_lines
 from simstudy.settings import InputError
 
-BASES = "ACGT"
+_BASES = "ACGT"
 
 
-def phased_files(path: Path) -> list[Path]:
+def _recognises(path: Path) -> bool:
+    return path.is_dir() or extension(path) == ".phased"
+
+
+def _files(path: Path) -> list[Path]:
     """The file itself, or those of a folder and its subfolders."""
     if not path.is_dir():
         return [path]
@@ -26,14 +33,15 @@ def phased_files(path: Path) -> list[Path]:
     return files
 
 
-def open_phased(files: Sequence[Path], regions: Sequence[Region]) -> Panel:
+def _read_haplotypes(files: Sequence[Path], regions: Sequence[Region]) -> Panel:
     """Join the files of each chromosome on the SNPs that all of them have. Populations come from the files' names."""
     chromosomes: dict[str, list[Path]] = {}
     for file in files:
         chromosomes.setdefault(chromosome_in_name(file), []).append(file)
     columns = {file: _people_columns(file) for file in files}
     people = {key: [name for file in group for name in columns[file]] for key, group in chromosomes.items()}
-    first, *others = order = sorted(chromosomes, key=lambda name: name.zfill(2))
+    order = sorted(chromosomes, key=lambda name: name.zfill(2))
+    first, *others = order
     for other in others:
         if people[other] != people[first]:
             raise InputError(f"{files[0].parent}: chromosomes {first} and {other} do not have the same people")
@@ -69,11 +77,12 @@ def _sites(chromosome: str, files: dict[Path, dict[str, tuple[int, int]]], regio
         parts = [np.frombuffer(table[name][1], np.uint8)[pairs] for table, pairs in zip(tables, columns, strict=True)]
         letters = np.concatenate(parts)
         text = letters.tobytes()
-        found = [base for base in BASES if ord(base) in text]
+        found = [base for base in _BASES if ord(base) in text]
         if len(found) in (1, 2):
             code[:] = -1  # any other symbol is an unresolved allele
             code[list(map(ord, found))] = range(len(found))
-            yield Site(name, chromosome, position, (found[0], found[1] if found[1:] else "0"), code[letters])
+            second = found[1] if len(found) == 2 else UNKNOWN_ALLELE
+            yield Site(name, chromosome, position, (found[0], second), code[letters])
 
 
 def _rows(path: Path, chromosome: str, regions: Sequence[Region]) -> dict[str, tuple[int, bytes]]:
@@ -92,3 +101,6 @@ def _rows(path: Path, chromosome: str, regions: Sequence[Region]) -> dict[str, t
             if within(regions, chromosome, int(fields[1])):
                 rows[fields[0]] = int(fields[1]), letters
     return rows
+
+
+FORMAT = Format(_recognises, _files, read_haplotypes=_read_haplotypes)

@@ -1,0 +1,64 @@
+"""PLINK 1's binary files: .bed, .bim and .fam."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from simstudy.data import Array
+from simstudy.io.genotypes.calls import MISSING_CALL, GenotypeFile, genotype_file
+from simstudy.io.genotypes.format import Format, beside, named
+from simstudy.io.genotypes.plink_lists import BIM_COLUMNS, read_subject_ids, read_variants
+from simstudy.io.tables.cells import reading
+from simstudy.settings import InputError
+
+_EXTENSIONS = (".bed", ".bim", ".fam")
+_CALL_OF_CODE = np.array([2, MISSING_CALL, 1, 0], np.int8)
+_CODES_OF_BYTE = (np.arange(256)[:, None] >> [0, 2, 4, 6]) & 3
+# The four calls in each byte, as one word. This look-up is several times as fast as bed-reader.
+_BED_CALLS = _CALL_OF_CODE[_CODES_OF_BYTE].view(np.uint32)
+
+
+def _files(path: Path) -> list[Path]:
+    return [beside(path, extension) for extension in _EXTENSIONS]
+
+
+def _read_calls(files: Sequence[Path]) -> GenotypeFile:
+    """Counts the allele in the fifth column of the .bim file."""
+    path, bim, fam = files
+    ids, variants = read_subject_ids(fam), read_variants(bim, BIM_COLUMNS)
+    n, p, stride = len(ids), len(variants), (len(ids) + 3) // 4
+    with reading(path), path.open("rb") as file:
+        magic, size = file.read(3), path.stat().st_size
+    if magic != b"\x6c\x1b\x01":
+        raise InputError(f"{path}: not a SNP-major PLINK .bed file")
+    if size != 3 + p * stride:
+        raise InputError(
+            f"{path}: has {size:,} bytes, but {n:,} subjects in {fam.name} and {p:,} SNPs in {bim.name} "
+            f"need {3 + p * stride:,}"
+        )
+    _check_padding(path, fam, n, p)
+    return genotype_file(files, ids, variants, partial(_fetch_bed, path, n))
+
+
+def _check_padding(path: Path, fam: Path, n: int, p: int) -> None:
+    """Four subjects share a byte, so a .fam file that is a row off may fit the size. Unused bits are zero."""
+    sampled = _bed_bytes(path, n)[:: max(1, p // 200)]
+    if n % 4 and len(np.unique(sampled[:, -1] >> 2 * (n % 4))) > 1:
+        raise InputError(f"{path}: holds calls for more than the {n:,} subjects in {fam.name}")
+    zeros = (_BED_CALLS[sampled, 0].view(np.int8)[:, :n] == 2).mean(axis=0)
+    if n % 4 != 1 and len(sampled) >= 20 and zeros[-1] == 1 and zeros[:-1].max() < 0.9:
+        raise InputError(f"{path}: holds calls for fewer than the {n:,} subjects in {fam.name}")
+
+
+def _bed_bytes(path: Path, n: int) -> Array:
+    """(p, bytes per SNP). Mapped anew for each read, so that what has been read does not stay in memory."""
+    return np.memmap(str(path), np.uint8, "r", offset=3).view(np.ndarray).reshape(-1, (n + 3) // 4)
+
+
+def _fetch_bed(path: Path, n: int, columns: Array) -> Array:
+    return _BED_CALLS.ravel().take(_bed_bytes(path, n)[columns], mode="clip").view(np.int8)[:, :n]
+
+
+FORMAT = Format(named(*_EXTENSIONS), _files, read_calls=_read_calls)
