@@ -1,0 +1,45 @@
+import csv
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from simstudy.io.tables.writer import write_table
+
+NUMBERS = [1.0, -0.0, 0.1 + 0.2, 1e-5, 5e-324, 1e16, np.inf, np.nan]
+TABLE = pd.DataFrame(
+    {
+        "float": NUMBERS,
+        "single": np.float32(NUMBERS),
+        "whole": range(8),
+        "gappy": pd.array([1, None] * 4, "Int8"),
+        "flag": [True, False] * 4,
+        'a "b", c': ["a,b", 'c"d', "e\tf", "g\nh", "", None, "é", "NA"],
+        "plain": ["rs1", None] * 4,
+        "mixed": [1, 0.123456789, "x", [1, 2], None, True, {"a": 1}, np.nan],
+        "nothing": [None] * 8,
+        "level": pd.Categorical(["a", "b", None, "a"] * 2),
+    }
+)
+
+
+@pytest.mark.parametrize("rows", [8, 0])
+@pytest.mark.parametrize(("name", "digits"), [("t.tsv", None), ("t.csv", 6)])
+def test_the_bytes_are_those_of_pandas(tmp_path, name, digits, rows):
+    table = TABLE[:rows]
+    write_table(table, tmp_path / name, digits)
+    options = {"float_format": f"%.{digits}g"} if digits else {"sep": "\t", "na_rep": "NA"}
+    assert (tmp_path / name).read_bytes().decode() == table.to_csv(index=False, lineterminator="\n", **options)
+
+
+def test_numbers_in_full_read_back_exactly(tmp_path):
+    values = np.random.default_rng(0).integers(0, 2**64, (70_000, 4), np.uint64).view(np.float64)
+    values = np.where(np.isnan(values), np.nan, values)
+    write_table(pd.concat([pd.DataFrame(values[:9]), pd.DataFrame(values[9:])]), tmp_path / "t.csv")
+    np.testing.assert_array_equal(np.genfromtxt(tmp_path / "t.csv", delimiter=",", skip_header=1), values)
+
+
+def test_formulas_become_text_in_every_kind_of_column(tmp_path):
+    write_table(pd.DataFrame({"=a": ["b", "=1+1", "-2"], "c": [-1, "@d", "e\rf"]}), tmp_path / "t.csv")
+    with (tmp_path / "t.csv").open(newline="") as file:
+        assert list(csv.reader(file)) == [["'=a", "c"], ["b", "-1"], ["'=1+1", "'@d"], ["-2", "e\rf"]]
