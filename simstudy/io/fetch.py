@@ -1,11 +1,10 @@
 """Download the phased HapMap 3 panel (release 2, NCBI build 36; 993 people) into the cache."""
 
-import ftplib
-from collections import deque
+import gzip
+import zlib
 from pathlib import Path
 
-from simstudy.cache import cache_folder
-from simstudy.io.tables.cells import text_lines
+from simstudy.cache import cache_folder, write_atomically
 from simstudy.settings import InputError
 
 HAPMAP3_URL = "ftp://ftp.ncbi.nlm.nih.gov/hapmap/phasing/2009-02_phaseIII/HapMap3_r2"
@@ -41,25 +40,35 @@ def hapmap3_folder(chromosome: int) -> Path:
 
 def fetch_hapmap3(chromosome: int, base_url: str = HAPMAP3_URL) -> Path:
     """A folder to use as `founders.path`. It appears only once it is complete, and a broken run resumes."""
-    import pooch
-
     if chromosome not in range(1, 23):
         raise InputError(f"chromosome: {chromosome!r} is not an autosome, from 1 to 22")
     folder = hapmap3_folder(chromosome)
     if folder.is_dir():
         return folder
     partial = folder.with_suffix(".partial")
-    pooch.get_logger().setLevel("WARNING")
-    downloader = (pooch.FTPDownloader if base_url.startswith("ftp:") else pooch.HTTPDownloader)(timeout=60)
     for file in hapmap3_files(chromosome):
-        url, name = f"{base_url.rstrip('/')}/{file}", file.rpartition("/")[2]
-        try:
-            pooch.retrieve(url, known_hash=None, fname=name, path=partial, downloader=downloader)
-        except (OSError, EOFError, ValueError, ftplib.Error) as error:  # an HTTP error is an OSError
-            raise InputError(f"{url}: the download failed: {' '.join(str(error).split())}") from error
-        try:
-            deque(text_lines(partial / name), maxlen=0)  # reading to the end checks gzip's own checksum
-        except InputError:
-            (partial / name).unlink()
-            raise InputError(f"{url}: the download is damaged; try again") from None
+        target = partial / file.rpartition("/")[2]
+        if not target.exists():
+            _download(f"{base_url.rstrip('/')}/{file}", target)
     return partial.rename(folder)
+
+
+def _download(url: str, target: Path) -> None:
+    from http.client import HTTPException
+    from urllib.request import urlopen
+
+    try:
+        with urlopen(url, timeout=60) as response:
+            content = response.read()
+    except (OSError, EOFError, ValueError, HTTPException) as error:
+        raise InputError(f"{url}: the download failed: {' '.join(str(error).split())}") from error
+    try:
+        intact = bool(gzip.decompress(content))  # this checks gzip's own checksum
+    except (OSError, EOFError, zlib.error):
+        intact = False
+    if not intact:
+        raise InputError(f"{url}: the download is damaged; try again")
+    try:
+        write_atomically(target, content)
+    except OSError as error:
+        raise InputError(f"{target.parent}: {error.strerror}; set SIMSTUDY_CACHE to a writable folder") from error
