@@ -20,7 +20,9 @@ def prune(calls: Array, r_squared: float) -> Array:
         block /= np.maximum(np.sqrt(np.einsum("ij,ij->j", block, block)), 1e-30)
         linked = np.tril((block.T @ block) ** 2 > r_squared, -1)
         for snp in np.flatnonzero(linked.any(axis=1)):
-            keep[first + snp] &= not keep[first : first + len(linked)][linked[snp]].any()
+            earlier = first + np.flatnonzero(linked[snp])
+            if keep[earlier].any():
+                keep[first + snp] = False
     return keep
 
 

@@ -1,5 +1,7 @@
 """Close relatives, by the KING-robust estimator (Manichaikul et al. 2010), which needs no allele frequencies."""
 
+from math import ceil
+
 import numpy as np
 
 from simstudy.data import Array
@@ -14,9 +16,9 @@ def related_pairs(calls: Array, above: float) -> tuple[Array, Array]:
     Kinship is 1/2 - sum (x - y)^2 / (4 h) over the SNPs called in both, where h is the smaller count of heterozygotes.
     """
     n, m = calls.shape
-    planes = np.zeros((3, n, 8 * -(-m // 64)), np.uint8)
+    planes = np.zeros((3, n, 8 * ceil(m / 64)), np.uint8)
     for plane, bits in zip(planes, (calls == 1, (calls == 0) | (calls == 2), calls == 2), strict=True):
-        plane[:, : -(-m // 8)] = np.packbits(bits, axis=1)
+        plane[:, : ceil(m / 8)] = np.packbits(bits, axis=1)
     het, hom, two = planes.view(np.uint64)
     pairs, values = [], []
     for subject in range(n):

@@ -18,7 +18,7 @@ _USUAL_CODES = [("0", "1"), ("1", "2"), ("control", "case"), ("false", "true"), 
 
 
 @dataclass(frozen=True)
-class _Table:
+class _SubjectFile:
     sheet: Sheet
     time: str | None  # in long form, the column of visits
     times: Array | None  # and each row's time
@@ -37,11 +37,12 @@ class Tables:
     def __init__(self, settings: AnalysisSettings, roster: Roster, notes: list[str]) -> None:
         self.settings, self.roster, self.notes = settings, roster, notes
         tables = {}
-        for path in dict.fromkeys([*settings.phenotypes, *filter(None, [settings.covariates])]):
+        paths = [*settings.phenotypes, settings.covariates] if settings.covariates else settings.phenotypes
+        for path in dict.fromkeys(paths):
             sheet = read_sheet(path, roster.names, settings.id_column)
             named = settings.time and (path in settings.phenotypes or matching(sheet.names, settings.time))
             time = visits.time_column(sheet, settings.time if named else None)
-            tables[path] = _Table(sheet, time, visits.row_times(sheet, time) if time else None)
+            tables[path] = _SubjectFile(sheet, time, visits.row_times(sheet, time) if time else None)
             roster.match(dict.fromkeys(sheet.ids), path)
         if settings.id_column and not any(settings.id_column == table.sheet.id_column for table in tables.values()):
             raise InputError(f"id_column: no table has a column {settings.id_column!r}")
@@ -63,20 +64,21 @@ class Tables:
     def status(self) -> Array | None:
         """(n,) 1 for a case, 0 for a control, NaN otherwise."""
         settings = self.settings
-        for name, table in self._status.items():
-            labels = table.by_subject([name], self.roster.names, [name])[name].map(_label, na_action="ignore")
-            found = set(labels.dropna())
-            try:
-                cases, controls = _coding(found, settings, table.sheet.plink)
-            except ValueError as error:
-                problem = f"column {name!r} has the labels {listing(sorted(found)) or 'none'}; {error}"
-                if settings.status or settings.case or settings.prevalence:
-                    raise InputError(f"{table.sheet.path}: {problem}") from None
-                self.notes.append(f"No disease status is used: {problem}.")
-                return None
-            self.notes.append(f"The disease status is column {name!r}, where {listing(sorted(cases))} marks a case.")
-            return np.select([labels.isin(cases), labels.isin(controls)], [1, 0], np.nan)
-        return None
+        if not self._status:
+            return None
+        [(name, table)] = self._status.items()
+        labels = table.by_subject([name], self.roster.names, [name])[name].map(_label, na_action="ignore")
+        found = set(labels.dropna())
+        try:
+            cases, controls = _coding(found, settings, table.sheet.plink)
+        except ValueError as error:
+            problem = f"column {name!r} has the labels {listing(sorted(found)) or 'none'}; {error}"
+            if settings.status or settings.case or settings.prevalence:
+                raise InputError(f"{table.sheet.path}: {problem}") from None
+            self.notes.append(f"No disease status is used: {problem}.")
+            return None
+        self.notes.append(f"The disease status is column {name!r}, where {listing(sorted(cases))} marks a case.")
+        return np.select([labels.isin(cases), labels.isin(controls)], [1, 0], np.nan)
 
     def covariates(self) -> pd.DataFrame:
         """A row for each subject of the roster, with float and text columns."""
@@ -111,11 +113,12 @@ class Tables:
         values = np.concatenate([part.values for part in parts], axis=-1)
         first: dict[str, int] = {}
         for index, name in enumerate(names):  # FreeSurfer repeats its global measures in every table
-            if not np.array_equal(values[..., first.setdefault(name, index)], values[..., index], equal_nan=True):
+            first.setdefault(name, index)
+            if not np.array_equal(values[..., first[name]], values[..., index], equal_nan=True):
                 raise InputError(f"phenotypes: two files have a column {name!r}, with different values")
         return replace(parts[0], values=values[..., list(first.values())], names=list(first))
 
-    def _traits_of(self, table: _Table, subjects: Array) -> Traits | None:
+    def _traits_of(self, table: _SubjectFile, subjects: Array) -> Traits | None:
         sheet, settings = table.sheet, self.settings
         covariates = {name.casefold() for name in self._covariates}
         free = [name for name in self._without_role([table]) if name.casefold() not in covariates]
@@ -149,7 +152,7 @@ class Tables:
             return visits.from_wide(frame.loc[subjects], groups, times)
         return Traits(frame.loc[subjects, list(used)].to_numpy(float), list(groups))
 
-    def _without_role(self, tables: Sequence[_Table]) -> dict[str, _Table]:
+    def _without_role(self, tables: Sequence[_SubjectFile]) -> dict[str, _SubjectFile]:
         """The columns that give neither the status nor the visit."""
         roles = {"status", *(name.casefold() for name in self._status)}
         return {
@@ -160,19 +163,19 @@ class Tables:
         }
 
 
-def _find(tables: Sequence[_Table], wanted: Sequence[str], required: bool = True) -> dict[str, _Table]:
+def _find(tables: Sequence[_SubjectFile], wanted: Sequence[str], required: bool = True) -> dict[str, _SubjectFile]:
     """Each matching column, with the first table that has it."""
-    owners: dict[str, _Table] = {}
+    owners: dict[str, _SubjectFile] = {}
     for table in tables:
         owners |= {name: table for name in table.sheet.names if name not in owners}
-    for name in wanted if required else ():
-        if not matching(list(owners), name):
+    for name in wanted:
+        if required and not matching(list(owners), name):
             files = " and ".join(str(table.sheet.path) for table in tables) or "phenotypes"
             raise InputError(f"{files}: no column {name!r}; the columns are {listing(owners, 12)}")
     return {name: owners[name] for pattern in wanted for name in matching(list(owners), pattern)}
 
 
-def _distinct(owners: dict[str, _Table]) -> list[_Table]:
+def _distinct(owners: dict[str, _SubjectFile]) -> list[_SubjectFile]:
     return list({id(table): table for table in owners.values()}.values())
 
 

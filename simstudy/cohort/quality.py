@@ -67,7 +67,8 @@ def control_quality(
         relatives = pd.DataFrame({"first": first, "second": second, "kinship": kinship})
         duplicates = to_remove(rows[pairs[kinship > DUPLICATE]], missing)
         exclude_subjects(duplicates, "duplicate or identical twin of another subject")
-        pairs = rows[pairs][~duplicates[rows[pairs]].any(axis=1)]
+        pairs = rows[pairs]
+        pairs = pairs[~duplicates[pairs].any(axis=1)]
         exclude_subjects(to_remove(pairs, missing), f"related to another subject (kinship above {qc.kinship:g})")
         markers = markers.T[:, roster.in_use[rows]].T
 
@@ -131,14 +132,22 @@ def _markers(
     placed = (snps.chromosome != UNPLACED).any()
     enough = len(snps) >= _LEAST_MARKERS and (megabases >= _LEAST_MEGABASES or not placed)
     if not enough:
-        skipped = ["Relatives are not looked for"] * bool(qc.kinship)
-        skipped += ["ancestry is not adjusted for"] * (qc.components is None)
+        span = f" on {megabases:,} Mb" if placed else ""
         notes.append(
-            f"{' and '.join(skipped or ['the ancestry components may absorb real effects']).capitalize()}: there are "
-            f"{len(snps):,} common SNPs in little LD{f' on {megabases:,} Mb' * int(placed)}, fewer than the "
+            f"{_cost_of_few_markers(qc)}: there are {len(snps):,} common SNPs in little LD{span}, fewer than the "
             f"{_LEAST_MARKERS:,} on {_LEAST_MEGABASES} Mb that are needed."
         )
     return calls.T[keep].T, enough
+
+
+def _cost_of_few_markers(qc: QualitySettings) -> str:
+    if qc.kinship and qc.components is None:
+        return "Relatives are not looked for and ancestry is not adjusted for"
+    if qc.kinship:
+        return "Relatives are not looked for"
+    if qc.components is None:
+        return "Ancestry is not adjusted for"
+    return "The ancestry components may absorb real effects"
 
 
 def _exclude_disequilibrium(
@@ -157,7 +166,9 @@ def _exclude_disequilibrium(
 
 def _ancestry(markers: Array, enough: bool, qc: QualitySettings, notes: list[str]) -> Array:
     n, m = markers.shape
-    count = min(10, n // 20) * enough if qc.components is None else qc.components
+    count = qc.components
+    if count is None:
+        count = min(10, n // 20) if enough else 0
     if not count:
         return np.empty((n, 0))
     if count > min(n - 3, m):

@@ -19,7 +19,9 @@ def time_column(sheet: Sheet, named: str | None) -> str | None:
     """The column that tells a subject's rows apart. Without one, a repeated ID is an error."""
     repeats = len(set(sheet.ids)) < len(sheet.ids)
     usual = [name for name in sheet.names if name.lower() in ("time", "visit", "viscode", "session", "session_id")]
-    found = sheet.find([named]) if named else usual if repeats else []
+    found = usual if repeats else []
+    if named:
+        found = sheet.find([named])
     if len(found) > 1:
         raise InputError(f"{sheet.path}: any of {listing(found)} may give the visits; name one with `time`")
     if not found:

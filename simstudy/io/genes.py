@@ -35,12 +35,12 @@ def read_genes(path: Path, snps: Snps, flank: int = 0) -> Genes:
     positions = {name: snps.position[indices] for name, indices in on.items()}
     members: dict[str, list[Array]] = {}
     chromosomes = set()
+    shift = 1 if extension(path) == ".bed" else 0
     for row in rows:
         chromosome, start, end, name = _range(row, columns, path)
         chromosomes.add(chromosome)
         if chromosome in on:
-            start += extension(path) == ".bed"
-            first, last = np.searchsorted(positions[chromosome], [start - flank, end + flank + 1])
+            first, last = np.searchsorted(positions[chromosome], [start + shift - flank, end + flank + 1])
             if first < last:
                 members.setdefault(name, []).append(on[chromosome][first:last])
     if not members:

@@ -34,7 +34,8 @@ def voxel_grid(like: Any, mask: Path | None, atlas: Path | None, millimetres: fl
     """The voxels of the image `like` that lie in the mask or, without one, in the atlas."""
     spacing = np.linalg.norm(like.affine[:3, :3], axis=0)
     steps = np.maximum(np.round((millimetres or 0) / spacing), 1).astype(int)
-    shape, affine = tuple(-(-np.array(like.shape[:3]) // steps)), like.affine @ np.diag([*steps, 1])
+    shape = tuple(np.ceil(like.shape[:3] / steps).astype(int))
+    affine = like.affine @ np.diag([*steps, 1])
     labels = _on_grid(atlas, shape, affine) if atlas else np.zeros(shape)
     if np.abs(labels - labels.round()).max() > 1e-3:
         raise InputError(f"{atlas}: an atlas must hold whole-number labels")

@@ -70,7 +70,7 @@ def read_table(path: Path, columns: Sequence[str] | None = None) -> pd.DataFrame
     """A table indexed by subject ID, with float and text columns. NaN is missing, and a repeated ID is an error."""
     sheet = read_sheet(path)
     require_unique(sheet.ids, path)
-    return sheet.table(columns and sheet.find(columns))
+    return sheet.table(None if columns is None else sheet.find(columns))
 
 
 def read_covariates(path: Path) -> pd.DataFrame:
@@ -148,12 +148,13 @@ def header_and_body(path: Path) -> tuple[list[str], Iterator[Row]]:
     filled = max(sum(map(bool, row.cells)) for row in head)
     full = [at for at, row in enumerate(head) if len(row.cells) >= width - 1 and 2 * sum(map(bool, row.cells)) > filled]
     named = [at for at in full if any(_is_id(cell) for cell in head[at].cells) and not _holds_data(head[at].cells[1:])]
-    start = (named or full or [0])[0]
+    start = min(named or full, default=0)
     names = head[start].cells
     if names[0] and not _is_id(names[0]) and not named and _holds_data(names[2:] or names[1:]):
         if width < 3 or extension(path) in (".csv", ".xlsx"):
             raise InputError(f"{path}, line {head[start].line}: numbers in place of column names; add a header")
-        names, start = ["FID", "IID", *(f"PHENO{number}" for number in range(1, width - 1))], start - 1
+        names = ["FID", "IID", *(f"PHENO{number}" for number in range(1, width - 1))]
+        start -= 1  # the row is data
     elif len(names) == width - 1 and any(row.cells[-1] for row in head[start + 1 :]):
         if _is_id(names[0]) and not all(row.cells[0].isdigit() for row in head[start + 1 :]):
             raise InputError(f"{path}: the header has {len(names)} names, but the rows have {width} cells")
