@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hydra._internal.callbacks import Callbacks
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.core.plugins import Plugins
 from hydra.core.utils import JobStatus
 from hydra.types import HydraContext, RunMode
@@ -26,19 +27,27 @@ def launcher_for(grid: Grid, out: Path, workers: int | None) -> Launcher | None:
     options = config.hydra.launcher
     if options._target_.endswith("BasicLauncher"):
         return None
+    from simstudy.config import slurm  # submitit is slow to import
+
     config.hydra.mode = RunMode.MULTIRUN
-    config.hydra.sweep.dir = str(out.absolute() / "jobs").replace("${", r"\${")
+    folder = str(out.absolute() / "jobs").replace("${", r"\${")
+    config.hydra.sweep.dir = folder
+    # Each job composes its configuration anew, from the overrides.
+    config.hydra.overrides.hydra.append(f"hydra.sweep.dir={QuotedString(folder, Quote.single).with_quotes()}")
     if options.get("max_num_timeout") == 0:
         options.max_num_timeout = _RESUBMISSIONS
-    parent = None
+    prepare: Callable[[], None] | None = None  # a job's first step
+    if options._target_.endswith("SlurmLauncher"):
+        slurm.adjust_options(config)
+        prepare = slurm.resume_on_sigterm
     if "n_jobs" in options:  # joblib: the jobs are this process's workers
         options.n_jobs = workers or (options.n_jobs if options.n_jobs > 0 else available_cores())
-        workers, parent = 1, os.getpid()
+        workers, prepare = 1, partial(exit_with, os.getpid())
 
     def launch(jobs: Sequence[Job]) -> None:
-        with grid.file.initialised():
+        with grid.file.initialised(), slurm.watching_queue():
             context = HydraContext(config_loader=GlobalHydra.instance().config_loader(), callbacks=Callbacks(config))
-            task: Callable[[DictConfig], None] = partial(_run_job, jobs, workers, parent)
+            task: Callable[[DictConfig], None] = partial(_run_job, jobs, workers, prepare)
             launcher = Plugins.instance().instantiate_launcher(context, task, config)
             try:
                 returns = launcher.launch([[f"+job={index}"] for index in range(len(jobs))], initial_job_idx=0)
@@ -51,7 +60,7 @@ def launcher_for(grid: Grid, out: Path, workers: int | None) -> Launcher | None:
     return launch
 
 
-def _run_job(jobs: Sequence[Job], workers: int | None, parent: int | None, config: DictConfig) -> None:
-    if parent:
-        exit_with(parent)
+def _run_job(jobs: Sequence[Job], workers: int | None, prepare: Callable[[], None] | None, config: DictConfig) -> None:
+    if prepare:
+        prepare()
     jobs[config.job](workers)
