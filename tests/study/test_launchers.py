@@ -126,9 +126,9 @@ def test_joblib_writes_only_under_out(tmp_path):
 
 @pytest.mark.parametrize("other", [{"mem_per_cpu": "1G"}, {"additional_parameters": {"mem": "1G"}}])
 def test_two_requests_for_memory_are_refused(tmp_path, slurm, other):
-    study = write(tmp_path, hydra={"launcher": other})
+    study = write(tmp_path, defaults=["base", {"override hydra/launcher": "slurm"}], hydra={"launcher": other})
     with pytest.raises(InputError, match=r"only one of mem\w* and mem_gb"):
-        run(study, tmp_path / "out", "hydra/launcher=slurm", "hydra.launcher.mem_gb=8")
+        run(study, tmp_path / "out", "hydra.launcher.mem_gb=8")
 
 
 @pytest.mark.parametrize(

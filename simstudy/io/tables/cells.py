@@ -38,7 +38,9 @@ def reading(path: Path, *errors: type[Exception]) -> Iterator[None]:
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8 (in Excel, 'CSV UTF-8' or .xlsx)") from None
     except expected as error:
-        cause = getattr(error, "strerror", None) or " ".join(str(error).split())
+        message = error.args[0] if error.args else None
+        text = message.decode(errors="replace") if isinstance(message, bytes) else str(error)  # pgenlib's are bytes
+        cause = getattr(error, "strerror", None) or " ".join(text.split())
         raise InputError(f"{path}: cannot be read: {cause}") from None
 
 
