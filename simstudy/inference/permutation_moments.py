@@ -50,7 +50,7 @@ def permutation_moments(sums: KernelSums, x: Array) -> tuple[Array, Array]:
 
 
 @lru_cache(maxsize=64)
-def _weights(order: int, n: int) -> list[tuple[Partition, Array]]:
+def _weights(order: int, n: int) -> list[tuple[tuple[int, ...], Array]]:
     """For each product of power sums of x, the weights of the kernel's sums in the moment of this order."""
     plain, groups, moebius = _inversion(order)
     kinds = [(_sizes(pattern), sum(pattern[i] == pattern[i + 1] for i in range(0, 2 * order, 2))) for pattern in plain]
@@ -78,5 +78,5 @@ def _moebius(fine: Partition, coarse: Partition) -> int:
     return math.prod((-1) ** (k - 1) * math.factorial(k - 1) for k in Counter(into for _, into in merges).values())
 
 
-def _sizes(pattern: Partition) -> Partition:
+def _sizes(pattern: Partition) -> tuple[int, ...]:
     return tuple(sorted(Counter(pattern).values()))

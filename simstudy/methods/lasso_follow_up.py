@@ -19,7 +19,7 @@ def gene_snps(sample: Sample, gene: str, findings: Findings | None = None) -> li
     if findings is not None:
         selections = [other.selected for other in findings.others if other.unit == "snp" and other.selected is not None]
         if not selections:
-            raise InputError("these findings hold no selected SNPs; run the lasso on one trait or on a summary")
+            raise InputError("these findings hold no selected SNPs; give those of the lasso")
         members = members[selections[0][members]]
     return [str(name) for name in sample.genotypes.snps.name[members]]
 

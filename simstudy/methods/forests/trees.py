@@ -66,7 +66,7 @@ def grow_forest(levels: Array, response: Response, growth: Growth, rng: np.rando
     members = np.empty((2, growth.trees * m), np.uint32)
     for subjects in members.reshape(-1, m):
         subjects[:] = rng.permutation(n)[:m]
-    columns = np.arange(p * (1 + growth.shadows))
+    columns = np.arange(2 * p if growth.shadows else p)
     splits, gain = np.empty((4, most), np.int64), np.empty(most)
     count = _grow(levels, response, growth, rng, members, columns, space, splits, gain)
     column, start, middle, end = splits[:, :count]
@@ -97,7 +97,8 @@ def _grow(
             start, end = waiting[depth, 0], waiting[depth, 1]
             if end - start < max(growth.min_node, 2 * growth.min_leaf):
                 continue
-            subjects, width = members[0, start:end], end - start if response.is_kernel else response.values.shape[1]
+            subjects = members[0, start:end]
+            width = end - start if response.is_kernel else response.values.shape[1]
             rows = space.rows[: len(subjects) * width].reshape(len(subjects), width)
             if response.is_kernel:
                 impurity = _centre_kernel(response.values, subjects, rows)
@@ -193,7 +194,7 @@ def _right_sides(levels: Array, members: Array, start: int, end: int, columns: A
     calls, right = space.calls[: m * b].reshape(m, b), space.right[: 2 * m * b].reshape(m, 2 * b)
     for k in range(b):
         side = np.uint64(columns[k] >= p)
-        snp = np.uint64(columns[k] - p * (columns[k] >= p))
+        snp = np.uint64(columns[k] - p if side else columns[k])
         for i in range(m):
             calls[i, k] = levels[snp, members[side, np.uint64(start + i)]]
     for i in range(m):
@@ -207,7 +208,8 @@ def _right_sides(levels: Array, members: Array, start: int, end: int, columns: A
 @jit_simd
 def _best_cut(rows: Array, right: Array, is_kernel: bool, min_leaf: int, space: _Space) -> tuple[float, int]:
     """The largest gain among the columns of `right`, and its column. A tie goes to the earlier candidate."""
-    (m, width), cuts = rows.shape, right.shape[1]
+    m, width = rows.shape
+    cuts = right.shape[1]
     sums = space.sums[: width * cuts].reshape(width, cuts)
     if is_kernel:
         for top in range(0, m, _band_height(m)):
@@ -229,5 +231,6 @@ def _best_cut(rows: Array, right: Array, is_kernel: bool, min_leaf: int, space: 
     best, index, b = np.float32(0), 0, cuts // 2
     for k in range(b):
         if max(gains[k], gains[b + k]) > best:
-            best, index = max(gains[k], gains[b + k]), k + b * (gains[b + k] > gains[k])
+            index = b + k if gains[b + k] > gains[k] else k
+            best = gains[index]
     return float(best), index

@@ -10,6 +10,7 @@ with thresholds that leave given numbers of weights. Only the variates Xb and Ya
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from math import ceil
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -100,7 +101,7 @@ def _alternate(x: Array, y: Array, snps: int, traits: int, b: Array, a: Array, v
 
 def _subset(matrix: Array, subjects: Array, variables: Array | None = None) -> Array:
     variables = np.arange(len(matrix)) if variables is None else variables
-    out = np.empty((len(variables), -(-len(subjects) // LANES) * LANES), np.float32)
+    out = np.empty((len(variables), ceil(len(subjects) / LANES) * LANES), np.float32)
     _gather(matrix, variables, subjects, out)
     return out
 
@@ -183,13 +184,16 @@ def rank_one_paths(
                 batch.append(state)
             else:
                 found.append([state.fit(local, everything, size, tolerance)[0] for size in sizes])
-        return found or list(zip(*(_screened_fits(x, batch, size, tolerance) for size in sizes), strict=True))
+        if not screens:
+            return found
+        by_size = [_screened_fits(x, batch, size, tolerance) for size in sizes]
+        return list(zip(*by_size, strict=True))
 
     cells = len(subsamples) * (len(x) + len(y) * subsamples.shape[1])
     if cells <= BATCH_CELLS:
         yield from paths(subsamples)
         return
-    batches = np.array_split(subsamples, min(len(subsamples), 2 * -(-cells // (2 * BATCH_CELLS))))
+    batches = np.array_split(subsamples, min(len(subsamples), 2 * ceil(cells / (2 * BATCH_CELLS))))
     blas = ThreadpoolController().select(user_api="blas")
     threads = min((library["num_threads"] for library in blas.info()), default=1)
     with blas.limit(limits=1), ThreadPoolExecutor(threads) as pool:
