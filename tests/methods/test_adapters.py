@@ -173,7 +173,8 @@ class Overconfident(Mulm):
 
     def __call__(self, sample, rng):
         findings = super().__call__(sample, rng)
-        return replace(findings, p_value=findings.p_value / 1000)
+        tests = findings.tests and replace(findings.tests, p_value=findings.tests.p_value / 1000)
+        return replace(findings, p_value=findings.p_value / 1000, tests=tests)
 
 
 def test_fdr_is_benjamini_hochberg_on_the_permutation_p_values():
