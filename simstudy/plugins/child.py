@@ -7,13 +7,15 @@ import os
 import pickle
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from simstudy.plugins.faults import Raised
@@ -21,6 +23,9 @@ from simstudy.plugins.loading import Loader
 from simstudy.plugins.messages import LentCalls, Reply, Request, encode, generators_among, plain, stream_of
 
 TRACE_SIGNAL = signal.SIGVTALRM  # ends the process with a traceback, even from inside C code
+
+_BATCH_SECONDS = 0.01
+_HEAP_BYTES = 31 * 2**20  # once it has freed a block this large, glibc reuses smaller ones without faulting in pages
 
 
 def serve(line: int, lifeline: int, notes: int, trace: int) -> None:
@@ -61,15 +66,20 @@ def _ending_with_parent(lifeline: int) -> Iterator[None]:
 
 
 def _answer_requests(connection: Connection, module: ModuleType, lifeline: int) -> None:
+    np.empty(_HEAP_BYTES, np.uint8)
     folder = Path.cwd()
     limited = None
     while True:
-        request: Request = pickle.loads(connection.recv_bytes())
+        try:
+            request: Request = pickle.loads(connection.recv_bytes())
+        except (AttributeError, ImportError) as error:
+            connection.send_bytes(encode(Reply(refusal=f"an argument cannot be copied to the function: {error}")))
+            continue
         if limited != (request.threads, len(sys.modules)):  # a new module may have brought a thread pool
             _limit_threads(request.threads)
             limited = request.threads, len(sys.modules)
         with _ending_with_parent(lifeline):
-            reply = _reply(request, module)
+            reply = _batch(request, module, folder) if request.action == "batch" else _reply(request, module)
         streams = [stream_of(rng) for rng in generators_among(request.arguments)]
         try:
             message = encode(reply._replace(streams=streams))
@@ -84,6 +94,22 @@ def _limit_threads(threads: int) -> None:
     threadpool_limits(threads)
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):  # for libraries yet to be loaded
         os.environ[name] = str(threads)
+
+
+def _batch(request: Request, module: ModuleType, folder: Path) -> Reply:
+    """The pickled answers for the first seeds: as many as take a moment, up to the first that fails."""
+    function = getattr(module, request.name)
+    options = encode(request.options)  # each call gets its own copy
+    answers = []
+    end = time.monotonic() + _BATCH_SECONDS
+    with suppress(BaseException):
+        for entropy, spawn_key in request.arguments:
+            rng = np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=spawn_key))
+            answers.append(encode(plain(function(rng, **pickle.loads(options)))))
+            os.chdir(folder)
+            if time.monotonic() > end:
+                break
+    return Reply(answers)
 
 
 def _reply(request: Request, module: ModuleType) -> Reply:
@@ -105,8 +131,12 @@ def _reply(request: Request, module: ModuleType) -> Reply:
 
 
 def _failure(error: BaseException) -> Reply:
-    refusal = f"called sys.exit({error.code!r})" if isinstance(error, SystemExit) else ""
-    return Reply(raised=Raised.of(error), refusal=refusal)
+    raised = Raised.of(error)
+    if isinstance(error, SystemExit):
+        return Reply(raised=raised, refusal=f"called sys.exit({error.code!r})")
+    if not isinstance(error, Exception | KeyboardInterrupt):  # as itself, it would end the run
+        return Reply(raised=raised, refusal=f"{raised.name}: {raised.message}")
+    return Reply(raised=raised)
 
 
 def _bare_signature(function: Callable[..., Any]) -> inspect.Signature:

@@ -1,19 +1,20 @@
 """A user's data generator. Its `twin` gives the parameters at which no SNP acts on any trait."""
 
-import pickle
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
-from simstudy.data import NULL, SIGNAL, Array, Genotypes, Sample, Snps, Traits, Truth
+from simstudy.data import NULL, SIGNAL, Array, Genes, Genotypes, Sample, Snps, Traits, Truth
 from simstudy.io.genes import window_genes
 from simstudy.plugins import program
 from simstudy.plugins.function import NamedFunction
+from simstudy.plugins.messages import rewound, stream_of
+from simstudy.plugins.read_ahead import generate
 from simstudy.settings import InputError, InputPath, suggestion
 from simstudy.simulate.designs.design import Design, Draw
 
@@ -72,15 +73,15 @@ class FunctionDesign(UserDesign):
         return self.generator.fingerprint(self.depends_on)
 
     def _generate(self, rng: np.random.Generator) -> tuple[Sample, Truth]:
-        unused = pickle.dumps(rng)
-        sample, truth = _data_set(self.generator.ask("call", [rng], self.parameters, self.timeout))
+        unused = stream_of(rng)
+        sample, truth = _data_set(generate(self.generator, rng, self.parameters, self.timeout))
         if sample.cohort is None:
             return sample, truth
 
         @cache
         def cohort() -> Sample:
             """The function that gives it stayed in the generator's process, so the replicate is drawn again."""
-            return self.generator.ask("cohort", [pickle.loads(unused)], self.parameters, self.timeout)
+            return self.generator.ask("cohort", [rewound(rng, unused)], self.parameters, self.timeout)
 
         return replace(sample, cohort=cohort), truth
 
@@ -160,7 +161,7 @@ def _from_arrays(
         raise InputError(f"generator: status must be 0 (control) or 1 (case) for each of the {n} subjects")
     values = values.reshape(n, -1)
     columns = columns.reshape(n, columns.size // n)
-    snps = Snps.numbered(p)
+    snps, genes = _numbered(p)
     labels = np.full(p, NULL, np.int8)
     labels[_causal(causal, p)] = SIGNAL
     sample = Sample(
@@ -170,16 +171,29 @@ def _from_arrays(
         [f"covariate{number + 1}" for number in range(columns.shape[1])],
         None if status is None else np.asarray(status, np.int8),
         prevalence,
-        window_genes(snps, _GENE_SIZE),
+        genes,
     )
     return sample, Truth(labels, [np.array([snp]) for snp in np.flatnonzero(labels)])
 
 
+@lru_cache(maxsize=4)
+def _numbered(count: int) -> tuple[Snps, Genes]:
+    """Replicates share them, so they cannot be written to."""
+    snps = Snps.numbered(count)
+    genes = window_genes(snps, _GENE_SIZE)
+    for array in (*vars(snps).values(), genes.name, *genes.members):
+        array.flags.writeable = False
+    return snps, genes
+
+
 def _calls(genotypes: Any) -> Array:
     """Allele counts as int8, where NaN or -1 is a missing call; any other values as floats."""
-    calls = np.asarray(genotypes, float)
+    calls = np.asarray(genotypes)
     if calls.ndim != 2:
         raise InputError(f"generator: genotypes must be (subjects, SNPs), not of shape {calls.shape}")
+    if calls.dtype.kind in "iu" and calls.min(initial=0) >= -1 and calls.max(initial=0) <= 2:
+        return calls.astype(np.int8)
+    calls = np.asarray(genotypes, float)
     counts = np.where(np.isnan(calls), -1, calls)
     if (counts == counts.clip(-1, 2).round()).all():
         return counts.astype(np.int8)

@@ -5,6 +5,7 @@ import pickle
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
+from itertools import accumulate, pairwise
 from multiprocessing.connection import Connection
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -14,7 +15,9 @@ from simstudy import data
 from simstudy.data import Array, Genotypes, Sample
 from simstudy.plugins.faults import Raised
 
-Action = Literal["signature", "call", "cohort"]  # "cohort" calls a generator, and then its sample's `cohort`
+# "batch" calls a generator once for each of some seeds. "cohort" calls it, and then its sample's `cohort`.
+Action = Literal["signature", "call", "batch", "cohort"]
+Seed = tuple[int, tuple[int, ...]]  # the entropy and the spawn key of a SeedSequence
 Stream = tuple[Mapping[str, Any], int]  # a random generator's state, and how many others it has spawned
 
 _PROTOCOL = 4  # with 5, the copy of a read-only array is read-only
@@ -67,12 +70,30 @@ class LentCalls:
         return reply.answer[rows]
 
 
+class PackedMembers:
+    """Arrives as the list of each gene's SNPs. Pickling them one by one would take longer than many a method."""
+
+    def __init__(self, members: Sequence[Array]) -> None:
+        self._members = members
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpacked, (np.concatenate(self._members), [0, *accumulate(map(len, self._members))])
+
+
+def _unpacked(flat: Array, edges: list[int]) -> list[Array]:
+    return [flat[start:stop] for start, stop in pairwise(edges)]
+
+
 def encode(message: object) -> bytes:
     return pickle.dumps(message, _PROTOCOL)
 
 
 def generators_among(arguments: Sequence[Any]) -> list[np.random.Generator]:
     return [argument for argument in arguments if isinstance(argument, np.random.Generator)]
+
+
+def seed_of(sequence: Any) -> Seed:
+    return sequence.entropy, sequence.spawn_key
 
 
 def stream_of(rng: np.random.Generator) -> Stream:
@@ -84,6 +105,15 @@ def catch_up(rng: np.random.Generator, stream: Stream) -> None:
     rng.bit_generator.state, spawned = stream
     if spawned:
         rng.spawn(spawned - stream_of(rng)[1])
+
+
+def rewound(rng: np.random.Generator, stream: Stream) -> np.random.Generator:
+    """A copy of `rng` as it was when it had this stream."""
+    state, spawned = stream
+    entropy, spawn_key = seed_of(rng.bit_generator.seed_seq)
+    bits = type(rng.bit_generator)(np.random.SeedSequence(entropy, spawn_key=spawn_key, n_children_spawned=spawned))
+    bits.state = state
+    return np.random.Generator(bits)
 
 
 def has_cohort() -> Sample:

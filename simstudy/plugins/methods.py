@@ -36,6 +36,11 @@ class UserMethod(Method):
     def _extra(self) -> dict[str, Any]:
         return self.model_extra or {}
 
+    @property
+    def timeout_fails_whole_fit(self) -> bool:
+        """If so, no finished fit depends on `timeout`. A failed trait or permutation leaves the others standing."""
+        return not (self.one_trait or self.permutations)
+
     def fingerprint(self) -> object:
         return [checksum(path) for path in self.depends_on]
 
@@ -57,6 +62,10 @@ class FunctionMethod(UserMethod):
                 raise ValueError(f"timeout should be a positive number of seconds, not {self._extra['timeout']!r}")
         self.target.check(2, self._options(), self.depends_on)
         return self
+
+    @property
+    def timeout_fails_whole_fit(self) -> bool:
+        return super().timeout_fails_whole_fit and not self._owns_timeout
 
     def fingerprint(self) -> object:
         return [super().fingerprint(), self.target.fingerprint(self.depends_on)]

@@ -29,7 +29,17 @@ from simstudy.data import Genotypes, Sample
 from simstudy.plugins import child
 from simstudy.plugins.faults import Raised, UserTraceback, describe_exit, describe_timeout
 from simstudy.plugins.loading import Imports, Stamp, is_installed, module_names, stamp
-from simstudy.plugins.messages import Action, LentCalls, Read, Reply, Request, catch_up, encode, generators_among
+from simstudy.plugins.messages import (
+    Action,
+    LentCalls,
+    PackedMembers,
+    Read,
+    Reply,
+    Request,
+    catch_up,
+    encode,
+    generators_among,
+)
 from simstudy.plugins.program import TIME_LIMIT, kill_all
 from simstudy.settings import FitError
 from simstudy.source import PACKAGE
@@ -209,8 +219,12 @@ class UserProcess:
         else:
             calls = LentCalls(next(_loans), (n, p))
             self._lent[calls.loan] = genotypes
-        # With `rows`, each read gives a new array.
-        return replace(sample, genotypes=replace(genotypes, calls=calls, rows=np.arange(n)), cohort=None)
+        genotypes = replace(genotypes, calls=calls, rows=np.arange(n))  # with `rows`, each read gives a new array
+        genes = sample.genes
+        if genes:
+            members: Any = PackedMembers(genes.members)
+            genes = replace(genes, members=members)
+        return replace(sample, genotypes=genotypes, genes=genes, cohort=None)
 
     def _exchange(self, message: bytes, timeout: float | None) -> Reply:
         countdown = _Countdown(timeout)

@@ -17,7 +17,7 @@ from pydantic import AfterValidator, Field, ValidationInfo
 
 from simstudy.cache import checksum
 from simstudy.plugins.faults import describe_exit, describe_timeout
-from simstudy.plugins.scripts import SUFFIXES, scripts_of
+from simstudy.plugins.scripts import SUFFIXES, scripts_beside, scripts_of
 from simstudy.settings import FitError, locate
 
 TIME_LIMIT = 600.0  # seconds for one call, by default
@@ -27,14 +27,16 @@ _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 
 def _located(words: Sequence[str | Path], info: ValidationInfo) -> tuple[str | Path, ...]:
     """Words that name files become paths, which hold in the scratch folder and enter the store's keys."""
-    paths = [locate(Path(word), info) for word in words]
-    command = tuple(path if os.path.isfile(path) else word for word, path in zip(words, paths, strict=True))  # noqa: PTH113
+    command: list[str | Path] = []
+    for word in words:
+        path = locate(Path(word), info)
+        command.append(path if os.path.isfile(path) else word)  # noqa: PTH113 (a word may be too long for a path)
     if not shutil.which(command[0]):
         raise ValueError(f"{words[0]} is not a program that can be run here")
     for word in command[1:]:
         if isinstance(word, str) and word.lower().endswith(SUFFIXES):
             raise ValueError(f"no such file: {word}")
-    return command
+    return tuple(command)
 
 
 Command = Annotated[tuple[str | Path, ...], Field(min_length=1), AfterValidator(_located)]
@@ -62,6 +64,9 @@ def scratch_folder(options: Mapping[str, Any], rng: np.random.Generator) -> Iter
 
 def run_program(command: Sequence[str | Path], folder: Path, timeout: float) -> None:
     """Raise FitError if the program fails or outlasts `timeout` seconds, when it is killed with its children."""
+    for script in scripts_beside(command):
+        if script.suffix != ".py":  # Python looks beside a script; R and shells look in the working folder
+            shutil.copy(script, folder)
     with tempfile.TemporaryFile() as log:
         environment = os.environ | _ONE_THREAD
         process = psutil.Popen(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log)

@@ -17,10 +17,7 @@ _BARE_PATH = re.compile(r"[\w.~+-]*[./][\w./~+-]+")
 
 def scripts_of(command: Sequence[str | Path]) -> list[Path]:
     """The scripts in a command, those of their language beside them, and those that any of these names."""
-    found = [word for word in command if isinstance(word, Path) and _is_script(word)]
-    for script in found.copy():
-        found += _in_folder(script.parent, script.suffix)
-    known = dict.fromkeys(found)
+    known = dict.fromkeys([*_in_command(command), *scripts_beside(command)])
     waiting = list(known)
     while waiting:
         for named in _named_by(waiting.pop(0)):
@@ -30,17 +27,31 @@ def scripts_of(command: Sequence[str | Path]) -> list[Path]:
     return list(known)
 
 
+def scripts_beside(command: Sequence[str | Path]) -> list[Path]:
+    """For each script in a command, those of its language in its folder."""
+    return [path for script in _in_command(command) for path in _in_folder(script.parent, script.suffix)]
+
+
+def _in_command(command: Sequence[str | Path]) -> list[Path]:
+    return [word for word in command if isinstance(word, Path) and _is_script(word)]
+
+
 def _is_script(path: Path) -> bool:
     if path.suffix.lower() in SUFFIXES:
         return True
     with path.open("rb") as file:
-        return file.read(2) == b"#!" and not is_installed(str(path)) and path.parent.name != "bin"
+        return file.read(2) == b"#!" and not is_installed(str(path)) and not _is_on_path(path)
+
+
+def _is_on_path(path: Path) -> bool:
+    return str(path.parent) in os.get_exec_path()
 
 
 def _in_folder(folder: Path, suffix: str) -> list[Path]:
     """The scripts of one language; for Python, with the packages."""
-    files = [path for path in folder.glob("*.*") if path.suffix.lower() == suffix.lower()]
-    if suffix == ".py":
+    suffixes = [suffix.lower()] if suffix.lower() in SUFFIXES else SUFFIXES
+    files = [path for path in folder.glob("*.*") if path.suffix.lower() in suffixes]
+    if ".py" in suffixes:
         files += [path for marker in folder.glob("*/__init__.py") for path in marker.parent.rglob("*.py")]
     return sorted(path for path in files if path.is_file())
 

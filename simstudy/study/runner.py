@@ -17,9 +17,10 @@ from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from simstudy.plugins.function import default_timeout
 from simstudy.plugins.program import TIME_LIMIT
+from simstudy.plugins.read_ahead import drawing
 from simstudy.store.blocks import Shelf
 from simstudy.study.replicate import Task, compute
-from simstudy.study.series import Series
+from simstudy.study.series import DATA, Series
 
 Job = Callable[[int | None], None]  # takes the number of workers
 Launcher = Callable[[Sequence[Job]], None]  # runs each job somewhere, and waits for all
@@ -102,7 +103,8 @@ def _compute(task: Task, backwards: bool) -> int:
     """In a study, users' functions have a time limit by default."""
     before = default_timeout.set(TIME_LIMIT)
     try:
-        return compute(task, backwards)
+        with drawing(task.series.seeds(replicate, DATA) for replicate in range(task.start, task.stop)):
+            return compute(task, backwards)
     finally:
         default_timeout.reset(before)
 
