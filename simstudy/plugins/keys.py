@@ -21,6 +21,8 @@ from simstudy.source import code_key, without_docstrings
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
+_MOST_STARTS = 50
+
 _records: dict[Path, set[Path]] = {}  # by its folder, each record as this process last read it
 
 
@@ -45,13 +47,14 @@ def repeated_on_discovery(run: Callable[Arguments, Result]) -> Callable[Argument
 
     @wraps(run)
     def repeated(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
-        while True:
+        for _ in range(_MOST_STARTS):
             known = {record: _read(record) for record in _records}
             try:
                 return run(*arguments, **options)
             except InputError:
                 if all(_read(record) <= known.get(record, set()) for record in _records):
                     raise
+        raise InputError("a user's function loads further files with every start; list them under `depends_on`")
 
     return repeated
 

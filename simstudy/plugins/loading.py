@@ -20,8 +20,10 @@ import simstudy
 
 Stamp = list[int] | None  # changes whenever its file does; None if there is no such file
 
+SCRIPTS = (".r", ".py", ".sh", ".jl", ".m")
+
 _MODULE = "simstudy_user"
-_CODE = (".py", ".pyc", ".so", ".dylib", ".zip", ".egg", ".whl")
+_CODE = (*SCRIPTS, ".pyc", ".so", ".dylib", ".zip", ".egg", ".whl")
 _SYSTEM = ("/dev/", "/etc/", "/proc/", "/sys/", "/usr/share/")
 
 
@@ -108,17 +110,22 @@ class Loader:
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
-            name, _, flags = arguments
+            self._opened(arguments[0], arguments[2])
         elif event == "import":  # names a file only for a compiled module
-            name, flags = arguments[1], os.O_RDONLY
+            self._opened(arguments[1])
         elif event == "ctypes.dlopen":
-            name, flags = arguments[0], os.O_RDONLY
-        else:
-            return
+            self._opened(arguments[0])
+        elif event == "subprocess.Popen":
+            _, words, folder, _ = arguments
+            for word in map(os.fsdecode, words):
+                if word.lower().endswith(SCRIPTS):
+                    self._opened(Path(os.fsdecode(folder or ""), word))
+
+    def _opened(self, name: object, flags: int = os.O_RDONLY) -> None:
         if not isinstance(name, str | bytes | os.PathLike):
             return
         name = os.fsdecode(name)
-        if not (self._importing or name.endswith(_CODE)):
+        if not (self._importing or name.lower().endswith(_CODE)):
             return
         path = os.path.abspath(name)  # noqa: PTH100
         if flags & (os.O_WRONLY | os.O_RDWR):
@@ -133,9 +140,9 @@ class Loader:
 
 
 def _is_own_input(path: str) -> bool:
-    if is_installed(path) or "/__pycache__/" in path or not Path(path).is_file():
+    if is_installed(path) or "/__pycache__/" in path or not os.path.isfile(path):  # noqa: PTH113
         return False
-    if path.endswith(_CODE):
+    if path.lower().endswith(_CODE):
         return True
     return not path.startswith(_SYSTEM) and not _package_is_loading()
 

@@ -121,6 +121,7 @@ class UserProcess:
         self._setting = _setting()
         self._stamps: dict[str, Stamp] = {}
         self._loaded: set[str] = set()
+        self._reported: set[str] = set()  # those of them that a key has had
         self._lent: dict[int, Genotypes] = {}
         self.last_used = time.monotonic()
         self._start()
@@ -136,12 +137,12 @@ class UserProcess:
             raise LoadError(errno.ECHILD, f"cannot load {file}: {cause}") from error
         self._read_notes()
         self.files = sorted(self._loaded)
+        self._reported.update(self.files)
         self._modules = self._own_modules()
         self.watch(folder for folder in search_path if is_installed(folder))  # changed by installing a package
         if earlier:
             self.watch(earlier._stamps)
-            if all(self._stamps[path] == earlier._stamps.get(path) for path in self.files):
-                self._loaded |= earlier.late_files()
+            self._loaded |= earlier._loaded - earlier._reported
 
     def _start(self) -> None:
         self._line, line = Pipe()
@@ -176,6 +177,7 @@ class UserProcess:
     def late_files(self) -> set[str]:
         """The further files that calls have loaded."""
         self._read_notes()
+        self._reported |= self._loaded
         return self._loaded.difference(self.files)
 
     def watch(self, paths: Iterable[Path | str]) -> None:

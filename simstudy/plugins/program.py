@@ -17,7 +17,8 @@ from pydantic import AfterValidator, Field, ValidationInfo
 
 from simstudy.cache import checksum
 from simstudy.plugins.faults import describe_exit, describe_timeout
-from simstudy.plugins.scripts import SUFFIXES, scripts_beside, scripts_of
+from simstudy.plugins.loading import SCRIPTS
+from simstudy.plugins.scripts import scripts_beside, scripts_of
 from simstudy.settings import FitError, locate
 
 TIME_LIMIT = 600.0  # seconds for one call, by default
@@ -34,7 +35,7 @@ def _located(words: Sequence[str | Path], info: ValidationInfo) -> tuple[str | P
     if not shutil.which(command[0]):
         raise ValueError(f"{words[0]} is not a program that can be run here")
     for word in command[1:]:
-        if isinstance(word, str) and word.lower().endswith(SUFFIXES):
+        if isinstance(word, str) and word.lower().endswith(SCRIPTS):
             raise ValueError(f"no such file: {word}")
     return tuple(command)
 

@@ -7,9 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from simstudy.cache import checksum
-from simstudy.plugins.loading import is_installed
-
-SUFFIXES = (".r", ".py", ".sh", ".jl", ".m")
+from simstudy.plugins.loading import SCRIPTS, is_installed
 
 _QUOTED = re.compile(r"""(?=["']([^"'\n\0]{1,200})["'])""")
 _BARE_PATH = re.compile(r"[\w.~+-]*[./][\w./~+-]+")
@@ -37,7 +35,7 @@ def _in_command(command: Sequence[str | Path]) -> list[Path]:
 
 
 def _is_script(path: Path) -> bool:
-    if path.suffix.lower() in SUFFIXES:
+    if path.suffix.lower() in SCRIPTS:
         return True
     with path.open("rb") as file:
         return file.read(2) == b"#!" and not is_installed(str(path)) and not _is_on_path(path)
@@ -49,7 +47,7 @@ def _is_on_path(path: Path) -> bool:
 
 def _in_folder(folder: Path, suffix: str) -> list[Path]:
     """The scripts of one language; for Python, with the packages."""
-    suffixes = [suffix.lower()] if suffix.lower() in SUFFIXES else SUFFIXES
+    suffixes = [suffix.lower()] if suffix.lower() in SCRIPTS else SCRIPTS
     files = [path for path in folder.glob("*.*") if path.suffix.lower() in suffixes]
     if ".py" in suffixes:
         files += [path for marker in folder.glob("*/__init__.py") for path in marker.parent.rglob("*.py")]
@@ -63,7 +61,7 @@ def _named_by(script: Path) -> Iterator[Path]:
             path = Path(os.path.normpath(script.parent / place))
             if is_installed(str(path)) or len(path.parts) < 3:  # such as /tmp
                 continue
-            if path.suffix.lower() in SUFFIXES and os.path.isfile(path):  # noqa: PTH113
+            if path.suffix.lower() in SCRIPTS and os.path.isfile(path):  # noqa: PTH113
                 yield path
             elif os.path.isdir(path):  # noqa: PTH112
                 yield from _in_folder(path, script.suffix)
@@ -73,6 +71,6 @@ def _named_by(script: Path) -> Iterator[Path]:
 def _words(script: Path, version: str) -> list[str]:
     """All in a script's text that may be a path."""
     text = script.read_text(errors="replace")
-    paths = [word for word in _BARE_PATH.findall(text) if "/" in word or word.lower().endswith(SUFFIXES)]
+    paths = [word for word in _BARE_PATH.findall(text) if "/" in word or word.lower().endswith(SCRIPTS)]
     quoted = [word for word in _QUOTED.findall(text) if not re.search(r"[(),=<>]", word)]
     return sorted(word for word in {*paths, *quoted} if word.strip("/"))

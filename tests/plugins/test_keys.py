@@ -14,13 +14,17 @@ from simstudy.settings import InputError
 from tests.plugins import own_study
 from tests.plugins.own_study import stored, study, write
 
-HEAD = "import importlib, os, runpy, sys\nLIB = os.path.join(os.path.dirname(__file__), '..', 'lib')\n"
+HEAD = "import importlib, os, runpy, subprocess, sys\nLIB = os.path.join(os.path.dirname(__file__), '..', 'lib')\n"
 ROUTES = {  # what runs at import, and the body of the function, which sets `value`
     "sys.path": ("sys.path.insert(0, LIB); import helper", "value = helper.VALUE"),
     "import in the body": ("sys.path.insert(0, LIB)", "from helper import VALUE as value"),
     "sys.path in the body": ("", "sys.path.insert(0, LIB); from helper import VALUE as value"),
     "computed name": ("sys.path.append(LIB)", "value = importlib.import_module('hel' + 'per').VALUE"),
     "run_path": ("", "value = runpy.run_path(LIB + '/helper.py')['VALUE']"),
+    "subprocess": (
+        "CODE = 'import sys; exec(open(sys.argv[1]).read()); print(VALUE)'",
+        "value = int(subprocess.check_output([sys.executable, '-Sc', CODE, 'helper.py'], cwd=LIB))",
+    ),
     "exec": ("exec(open(LIB + '/helper.py').read())", "value = VALUE"),
 }
 
