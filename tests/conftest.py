@@ -65,3 +65,20 @@ def simupop_python():
     found = subprocess.run([python, "-c", "import simuOpt"], capture_output=True).returncode == 0
     need(found, "needs simuPOP; set SIMUPOP_PYTHON to an interpreter that has it")
     return python
+
+
+@pytest.fixture
+def package_copy(tmp_path):
+    """A copy of the package, to which files can be added, and a function that runs Python on it in tmp_path."""
+    checkout, package = Path(__file__).parents[1], tmp_path / "copy" / "simstudy"
+    shutil.copytree(checkout / "simstudy", package)
+    for folder in ("conf", "experiments"):
+        shutil.copytree(checkout / folder, package / folder, dirs_exist_ok=True)
+    environment = os.environ | {"PYTHONPATH": str(package.parent), "PYTHONDONTWRITEBYTECODE": "1"}
+
+    def python(*arguments):
+        done = subprocess.run([sys.executable, *arguments], cwd=tmp_path, env=environment, capture_output=True)
+        assert done.returncode == 0, done.stderr.decode()
+        return done.stdout.decode()
+
+    return package, python

@@ -1,19 +1,14 @@
 """A kind of trait is one new file."""
 
-import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from simstudy.config.catalogue import CONF, EXPERIMENTS
 from simstudy.settings import InputError, checked
 from simstudy.simulate.designs.imaging import Imaging
-from simstudy.source import PACKAGE
 
 DESIGN = ["traits.rois=4", "evolution.size=600", "evolution.generations=2", "founders.snps=100", "effect.size=0.1"]
 KEYS = """
@@ -25,20 +20,10 @@ for kind in ("toy", "vectors"):
 
 
 @pytest.fixture
-def python(tmp_path):
+def python(package_copy):
     """Runs Python on a copy of the package that has one more file."""
-    package = tmp_path / "copy" / "simstudy"
-    shutil.copytree(PACKAGE, package)
-    shutil.copytree(CONF, package / "conf", dirs_exist_ok=True)
-    shutil.copytree(EXPERIMENTS, package / "experiments", dirs_exist_ok=True)
+    package, run = package_copy
     shutil.copy(Path(__file__).with_name("toy_kind.py"), package / "simulate" / "traits" / "toy.py")
-    environment = os.environ | {"PYTHONPATH": str(package.parent)}
-
-    def run(*arguments):
-        done = subprocess.run([sys.executable, *arguments], cwd=tmp_path, env=environment, capture_output=True)
-        assert done.returncode == 0, done.stderr.decode()
-        return done.stdout.decode()
-
     return run
 
 
