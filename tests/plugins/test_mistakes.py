@@ -7,7 +7,7 @@ import pytest
 
 from simstudy import api
 from simstudy.cli import main
-from simstudy.report.study.tables import MEASURES
+from simstudy.measures.catalogue import QUANTITIES
 from simstudy.settings import InputError
 
 SOURCE = """
@@ -76,10 +76,10 @@ def test_a_misnamed_finding_is_explained(study):
 
 
 def test_a_metric_never_passes_for_a_measure(study):
-    answer = f'{{"score": np.arange(4), "metrics": dict.fromkeys({list(MEASURES)}, 0.25)}}'
+    answer = f'{{"score": np.arange(4), "metrics": dict.fromkeys({list(QUANTITIES)}, 0.25)}}'
     summary = api.run(study(answer=answer), page=False).summary.set_index("measure").estimate
     assert summary["auc"] == 1
-    assert set(summary.index[summary == 0.25]) == {f"own_{name}" for name in MEASURES}
+    assert set(summary.index[summary == 0.25]) == {f"own_{name}" for name in QUANTITIES}
 
 
 @pytest.mark.parametrize(
