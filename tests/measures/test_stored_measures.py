@@ -173,7 +173,21 @@ def test_estimation_leaves_failures_out_and_the_failure_rate_counts_them(results
 def test_inflation_is_the_median_chi_square_over_its_expectation(results, scores):
     median_p = np.median(stats.norm.sf(scores("exact", 0)))
     expected = stats.chi2.isf(median_p, 1) / stats.chi2.median(1)
-    assert reported(results, "exact", "inflation", 0).estimate == pytest.approx(expected, rel=1e-4)
+    inflation = reported(results, "exact", "inflation", 0)
+    assert inflation.estimate == pytest.approx(expected, rel=1e-4)
+    of_a_median = 1 / (2 * stats.chi2.pdf(stats.chi2.median(1), 1) * np.sqrt(R * SNPS))
+    assert inflation.mcse == pytest.approx(of_a_median / stats.chi2.median(1), rel=0.5)  # itself known to about 15%
+
+
+def test_the_roc_curve_of_a_failed_replicate_is_the_diagonal(results, scores):
+    z = scores("fragile")
+    outranked_by = (z[:, None, SIGNALS:] > z[:, :SIGNALS, None]).mean(axis=2)
+    curve = results.roc.query("method == 'fragile' and unit == 'snp'")
+    assert len(curve) > 10
+    for point in curve.itertuples():
+        found = (outranked_by <= point.false_positive_rate + 1e-9).mean(axis=1)
+        expected = np.where(np.isinf(z[:, 0]), point.false_positive_rate, found)
+        assert point.true_positive_rate == pytest.approx(expected.mean())
 
 
 def test_a_paired_difference_has_the_interval_of_the_paired_t_test(results, scores):

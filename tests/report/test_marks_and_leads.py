@@ -11,11 +11,12 @@ from simstudy import api
 SOURCE = """
 from dataclasses import replace
 import numpy as np
-from simstudy.data import NULL, SIGNAL, Findings, Genotypes, Sample, Snps, Traits, Truth
+from simstudy.data import NULL, SIGNAL, Findings, Genes, Genotypes, Sample, Snps, Traits, Truth
 
 def generate(rng, effect):
     genotypes = Genotypes(np.zeros((2, 100)), Snps.numbered(100))
-    cohort = Sample(genotypes, Traits(np.full((2, 1), float(effect)), ["effect"]), np.empty((2, 0)))
+    genes = Genes(np.array(["first", "second"]), np.split(np.arange(100), 2))
+    cohort = Sample(genotypes, Traits(np.full((2, 1), float(effect)), ["effect"]), np.empty((2, 0)), genes=genes)
     return replace(cohort, cohort=lambda: cohort), Truth(np.where(np.arange(100) == 0, SIGNAL, NULL), [np.array([0])])
 
 def scripted(sample, rng, power, rejects=(0,), fails=0, saturation=None):
@@ -24,13 +25,15 @@ def scripted(sample, rng, power, rejects=(0,), fails=0, saturation=None):
         raise ValueError("no fit")
     score = rng.random(100)
     score[0] = 9 if sample.traits.values[0, 0] and luck < power else 0
+    if not rejects:
+        return Findings(score, saturation=saturation)
     p_value = np.where(np.arange(100) < rejects[int(which * len(rejects))], 0.04, 1.0)
     return Findings(score, p_value=p_value, saturation=saturation)
 """
 METHODS = {
     "leader": {"power": 0.59, "saturation": 5},
-    "close": {"power": 0.58, "saturation": 0.5},
-    "liberal": {"power": 0.9, "rejects": [19, 21]},
+    "close": {"power": 0.58, "saturation": 0.5, "rejects": []},
+    "liberal": {"power": 0.9, "rejects": [19, 21], "saturation": 0.5},
     "fragile": {"power": 0.4, "rejects": [7, 8], "fails": 0.5},
     "slightly": {"power": 0.3, "rejects": [5, 5, 6]},
     "unsure": {"power": 0.2, "rejects": [0, 0, 0, 0, 0, 0, 0, 0, 0, 70]},
@@ -57,7 +60,7 @@ def results(tmp_path_factory):
 
 def marked(results, measure, sign):
     """The methods whose entry in a measure's table has this sign."""
-    lines = (results.out / "tables" / f"{measure}.md").read_text().splitlines()
+    lines = (results.out / "tables" / f"{measure}.md").read_text(encoding="utf-8").splitlines()
     header, _, row = ([cell.strip() for cell in line.split("|")] for line in lines if line.startswith("|"))
     return {method for method, entry in zip(header, row, strict=True) if sign in entry}
 
@@ -79,8 +82,9 @@ def test_neither_an_inflated_method_nor_one_that_sees_the_cohort_is_the_best(res
     assert marked(results, "adjusted_power", "**") == {"leader"}
 
 
-def test_only_a_threshold_among_saturated_scores_is_marked(results):
-    assert marked(results, "adjusted_power", "‡") == {"close"}
+@pytest.mark.parametrize("measure", ["adjusted_power", "gene_adjusted_power"])
+def test_only_a_threshold_among_saturated_scores_is_marked(results, measure):
+    assert marked(results, measure, "‡") == {"close", "liberal"}
 
 
 def test_a_lead_is_not_clear_while_one_rival_is_within_its_error(results):

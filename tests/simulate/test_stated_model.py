@@ -1,6 +1,7 @@
 """One large sample against the model that docs/simulator.md states. Limits are four standard errors."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy import stats
@@ -65,6 +66,44 @@ def test_the_tags_of_a_causal_snp_are_those_at_an_r_squared_of_at_least_0_8():
         others += list(np.delete(r2[signal[0]], signal))
     assert 0.78 < min(tags) < 0.9  # r² is estimated from other people here
     assert 0.7 < max(others) < 0.82
+
+
+def test_causal_snps_are_in_next_to_no_ld_and_interact_in_disjoint_pairs():
+    for replicate in range(3):
+        settings = {"founders.snps": 385, "effect.size": 0.1, "effect.model": "epistatic", "sample.n": 5000}
+        sample, truth = simulate(settings | {"replicate": replicate})
+        r = np.corrcoef(causal_counts(sample, truth).T)[np.triu_indices(4, 1)]
+        assert np.all(abs(r) < np.sqrt(0.02) + 4 / np.sqrt(5000))
+        assert list(truth.pairs) == [(0, 1), (2, 3)]
+
+
+def test_the_share_of_the_affected_rois_mean_is_what_a_regression_finds():
+    sample, truth = simulate({"traits.rois": 6, "traits.affected": 4, "effect.size": 0.2, "effect.snps": 1})
+    mean = sample.traits.values[:, truth.traits].mean(axis=1)
+    full = regression(mean, np.c_[sample.covariates, causal_counts(sample, truth)])
+    share = 1 - full.scale / regression(mean, sample.covariates).scale
+    error = 2 * np.sqrt(share) * (1 - share) / np.sqrt(N)
+    assert truth.achieved["variance_explained_of_mean"] == pytest.approx(share, abs=4 * error)
+
+
+def test_a_reference_cohorts_cases_set_the_slope_of_disease(tmp_path):
+    z = stats.zscore(np.random.default_rng(0).normal(size=100), ddof=1)
+    reference = {"IID": np.arange(200), "volume": np.r_[10 + 3 * z, 7 + 3 * z], "case": np.repeat([0, 1], 100)}
+    pd.DataFrame(reference).to_csv(tmp_path / "reference.csv", index=False)
+    settings = {"traits.reference": tmp_path / "reference.csv", "disease.status": "case", "effect.size": 0}
+    sample, _, _ = api.simulate(None, DESIGN | settings, write=False)
+    assert_slopes(logistic(sample, sample.traits.values), [(7 - 10) / 3**2])
+
+
+def test_each_entry_of_a_network_has_the_stated_noise():
+    sample, _ = simulate({"traits.kind": "networks", "traits.rois": 3, "traits.networks.noise": 0.2, "sample.n": 1000})
+    assert sample.traits.values.std(axis=0) == pytest.approx(np.full((3, 3), 0.2), rel=4 / np.sqrt(2 * 1000))
+
+
+def test_a_snp_that_acts_on_the_slope_alone_does_not_act_on_disease():
+    settings = {"traits.kind": "visits", "effect.acts_on": "slope", "effect.size": 0.3, "effect.snps": 1}
+    sample, truth = simulate(settings)
+    assert_slopes(logistic(sample, causal_counts(sample, truth)), [0])
 
 
 def test_a_visit_series_starts_at_its_level_and_has_the_stated_slopes():
