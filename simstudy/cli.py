@@ -5,26 +5,23 @@ from __future__ import annotations
 import argparse
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import simstudy
 from simstudy import api
 
 if TYPE_CHECKING:
     from simstudy.study.results import Results
 
-_VERBS = {
-    "list": ("", "studies and methods, a line each"),
-    "run": ("STUDY", "run a bundled study by its name, or your own by its YAML file"),
-    "report": ("DIR", "rebuild summary, tables, figures and page from the store"),
-    "replay": ("DIR", "one replicate alone, exceptions raised: scenario=ID replicate=N"),
-    "plan": ("STUDY", "the sample size or effect that reaches a power: vary=KEY target=0.8"),
-    "simulate": ("[STUDY]", "one data set as files"),
-    "analyze": ("", "any method on your own files: genotypes=F phenotypes=F"),
-    "fetch": ("hapmap3", "the official phased HapMap 3 panel, cached: chromosome=19"),
-}
 _RESUME = "Finished work is stored, and the same command resumes."
+
+
+class _Verb(NamedTuple):
+    call: Callable[[Any, list[str]], int]  # from the subject and the key=value words to the exit status
+    subject: str  # as the usage shows it; in brackets if it may be left out
+    about: str
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -33,29 +30,25 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="replace")  # a terminal may lack a name's letters
     parser = _parser()
     options = parser.parse_intermixed_args(arguments)
-    words, subject = options.words, None
+    if options.version:
+        print(f"simstudy {simstudy.__version__}")
+        return 0
     if options.verb is None:
         parser.print_help()
         return 2
-    if (expected := _VERBS[options.verb][0]) and words and "=" not in words[0]:
+    verb, words, subject = _VERBS[options.verb], options.words, None
+    if verb.subject and words and "=" not in words[0]:
         subject = words.pop(0)
-    elif expected and not expected.startswith("["):
-        parser.error(f"usage is `simstudy {options.verb} {expected}`")
-    if words and options.verb in ("list", "report"):
+    elif verb.subject and not verb.subject.startswith("["):
+        parser.error(f"usage is `simstudy {options.verb} {verb.subject}`")
+    if words and options.verb in ("list", "runs"):
         parser.error(f"{options.verb} does not take {words[0]}")
     if options.cfg and options.verb not in ("run", "simulate"):
         parser.error("--cfg goes with run and simulate")
-    if options.verb == "list":
-        return _list()
-    from simstudy.settings import InputError
-
+    call = _show_settings if options.cfg else verb.call
     resume = f" {_RESUME}" if options.verb in ("run", "plan") else ""
     try:
-        return (
-            _show_settings(subject, words) if options.cfg else int(globals()[f"_{options.verb}"](subject, words) or 0)
-        )
-    except InputError as error:
-        return _fail(str(error), 2)
+        return call(subject, words)
     except KeyboardInterrupt:
         return _fail(f"interrupted.{resume}", 130)
     except (BrokenExecutor, MemoryError):
@@ -66,14 +59,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if options.verb == "replay":
             raise
         return _fail(f"{error}.{resume}", 1)
+    except simstudy.InputError as error:  # last, since naming it imports the settings
+        return _fail(str(error), 2)
 
 
 def _parser() -> argparse.ArgumentParser:
-    verbs = "\n".join(f"  {f'{verb} {subject}':<18} {about}" for verb, (subject, about) in _VERBS.items())
+    lines = []
+    for name, verb in _VERBS.items():
+        usage = f"{name} {verb.subject}"
+        lines.append(f"  {usage:<18} {verb.about}")
     parser = argparse.ArgumentParser(
         prog="simstudy",
         usage="simstudy VERB [STUDY | DIR] [key=value ...]",
-        description=f"Simulation and benchmarking for imaging genetics.\n\nverbs:\n{verbs}",
+        description="Simulation and benchmarking for imaging genetics.\n\nverbs:\n" + "\n".join(lines),
         epilog="example: simstudy run quickstart sample.n=200,400 'methods=[mulm,srrr]'",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -81,6 +79,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("words", nargs="*", metavar="key=value", help="overrides in Hydra's grammar; key=a,b sweeps")
     parser.add_argument("-m", "--multirun", action="store_true", help="as in Hydra, though a study always sweeps")
     parser.add_argument("-c", "--cfg", choices=["job"], help="print every setting, and run nothing")
+    parser.add_argument("--version", action="store_true", help="print the version")
     return parser
 
 
@@ -89,16 +88,30 @@ def _fail(message: str, status: int) -> int:
     return status
 
 
-def _keys(kind: Any, words: list[str], verb: str) -> Any:
+def _fail_each(messages: Sequence[str]) -> int:
+    """Report the parts of the work that failed, if any did."""
+    for message in messages:
+        _fail(message, 1)
+    return 1 if messages else 0
+
+
+def _keywords(words: list[str], verb: str, known: Sequence[str]) -> dict[str, Any]:
+    """key=value words as the keyword arguments of a call, which checks their values."""
     from simstudy.config.overrides import parse, single
-    from simstudy.settings import checked
+    from simstudy.settings import suggestion
 
-    return checked(kind, single(parse(words), verb))
+    values = single(parse(words), verb)
+    for key in values:
+        if key not in known:
+            raise simstudy.InputError(f"{key}: no such key{suggestion(key, known)}")
+    return values
 
 
-def _list() -> int:
+def _list(_: None, words: list[str]) -> int:
     for heading, entries in api.catalogue().items():
-        print(f"{heading.capitalize()}:", *(f"  {name:<20} {about}" for name, about in entries.items()), sep="\n")
+        print(f"{heading.capitalize()}:")
+        for name, about in entries.items():
+            print(f"  {name:<20} {about}")
     return 0
 
 
@@ -116,34 +129,50 @@ def _run(study: str, words: list[str]) -> int:
 
 
 def _report(folder: str, words: list[str]) -> int:
-    return _conclude(api.report(folder))
+    return _conclude(api.report(folder, **_keywords(words, "report", ["run"])))
 
 
 def _conclude(results: Results) -> int:
     from simstudy.report.study import terminal_summary
 
     print(terminal_summary(results), f"Report: {results.out / 'report.html'}", sep="\n")
-    return max((_fail(line, 1) for line in results.total_failures()), default=0)
+    return _fail_each(list(results.total_failures()))
 
 
-def _replay(folder: str, words: list[str]) -> None:
+def _replay(folder: str, words: list[str]) -> int:
     from simstudy.report.study.replay import replay_summary
-    from simstudy.study.replay import ReplaySettings
 
-    print(replay_summary(api.replay(folder, **dict(_keys(ReplaySettings, words, "replay")))))
+    keywords = _keywords(words, "replay", ["scenario", "replicate", "methods", "twin", "run"])
+    print(replay_summary(api.replay(folder, **keywords)))
+    return 0
+
+
+def _runs(folder: str, words: list[str]) -> int:
+    print(api.runs(folder).convert_dtypes().to_string(index=False, na_rep="-", float_format="{:.2f}".format))
+    return 0
+
+
+def _clean(folder: str, words: list[str]) -> int:
+    freed = api.clean(folder, **_keywords(words, "clean", ["keep"]))
+    print(f"Freed {freed / 1e6:,.2f} MB.")
+    return 0
 
 
 def _plan(study: str, words: list[str]) -> int:
     table = api.plan(study, words, quiet=False)
     print(table.to_string(index=False, na_rep="-", float_format="{:.5g}".format))
     print(f"`lower` and `upper` bound the Monte Carlo error at 95%.\nTable: {table.attrs['path']}")
-    return _fail("no method reaches the target", 1) if table.iloc[:, -4].isna().all() else 0
+    if table[table.attrs["vary"]].isna().all():
+        return _fail("no method reaches the target", 1)
+    return 0
 
 
-def _simulate(study: str | None, words: list[str]) -> None:
+def _simulate(study: str | None, words: list[str]) -> int:
     sample, truth, out = api.simulate(study, words)
-    (n, p), q = sample.genotypes.shape, len(sample.traits.names)
+    n, p = sample.genotypes.shape
+    q = len(sample.traits.names)
     print(f"Wrote {n:,} subjects, {p:,} SNPs ({len(truth.signals)} causal) and {q:,} traits to {out}")
+    return 0
 
 
 def _analyze(_: None, words: list[str]) -> int:
@@ -152,17 +181,26 @@ def _analyze(_: None, words: list[str]) -> int:
     analysis, page = api.analyze(words)
     print(terminal_account(analysis))
     print(f"Results: {page.with_name('results.csv')}\nReport: {page}")
-    return max((_fail(f"method {label} failed: {cause}", 1) for label, cause in analysis.failures.items()), default=0)
+    return _fail_each([f"method {label} failed: {cause}" for label, cause in analysis.failures.items()])
 
 
 def _fetch(panel: str, words: list[str]) -> int:
-    from simstudy.settings import Settings
-
-    class FetchSettings(Settings):
-        chromosome: int = 19
-
     if panel != "hapmap3":
         return _fail(f"{panel}: the only panel to fetch is hapmap3", 2)
-    chromosome = _keys(FetchSettings, words, "fetch").chromosome
+    chromosome = _keywords(words, "fetch", ["chromosome"]).get("chromosome", 19)
     print(f"Cached in {api.fetch_hapmap3(chromosome)}\nUse it with founders.path=hapmap3:{chromosome}")
     return 0
+
+
+_VERBS = {
+    "list": _Verb(_list, "", "studies and methods, a line each"),
+    "run": _Verb(_run, "STUDY", "run a bundled study by its name, or your own by its YAML file"),
+    "report": _Verb(_report, "DIR", "rebuild summary, tables, figures and page from the store: run=N"),
+    "replay": _Verb(_replay, "DIR", "one replicate alone, exceptions raised: scenario=ID replicate=N"),
+    "runs": _Verb(_runs, "DIR", "the runs that a folder keeps, and their sizes"),
+    "clean": _Verb(_clean, "DIR", "delete what no kept run uses: keep=[2,3]"),
+    "plan": _Verb(_plan, "STUDY", "the sample size or effect that reaches a power: vary=KEY target=0.8"),
+    "simulate": _Verb(_simulate, "[STUDY]", "one data set as files"),
+    "analyze": _Verb(_analyze, "", "any method on your own files: genotypes=F phenotypes=F"),
+    "fetch": _Verb(_fetch, "hapmap3", "the official phased HapMap 3 panel, cached: chromosome=19"),
+}

@@ -1,11 +1,12 @@
 """The base of all typed settings, and the errors that users see."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 
 class InputError(Exception):
@@ -16,10 +17,31 @@ class FitError(Exception):
     """A method has no answer on this sample. A study stores the message in a failure row."""
 
 
+class OverrideText(str):
+    """Text that an override gave, and not the study file."""
+
+
+@dataclass
+class PathContext:
+    """Where the relative paths of settings are looked for, as the `context` of `checked`."""
+
+    folder: Path  # of the study file
+    overridden: bool = False  # whether an override gave the field that is being checked
+
+
 class Settings(BaseModel):
     """Immutable, hashable settings that refuse unknown keys. Field defaults are the only defaults."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _note_origin(cls, value: Any, info: ValidationInfo) -> Any:
+        """Tell `locate` who gave this field, since a Path no longer shows it."""
+        if isinstance(info.context, PathContext):
+            items = value if isinstance(value, list) else [value]
+            info.context.overridden = any(isinstance(item, OverrideText) for item in items)
+        return value
 
     def fingerprint(self) -> object:
         """What the results depend on besides the fields and simstudy's own code, such as a user's function."""
@@ -27,10 +49,10 @@ class Settings(BaseModel):
 
 
 def locate(path: Path, info: ValidationInfo) -> Path:
-    """A path in a study file is first looked for beside that file; one on the command line never is."""
-    context = info.context or {}
-    if context.get("folder") and str(path) not in context["typed"] and (context["folder"] / path).exists():
-        return context["folder"] / path
+    """A path in a study file is first looked for beside that file; one in an override never is."""
+    context = info.context
+    if isinstance(context, PathContext) and not context.overridden and (context.folder / path).exists():
+        return context.folder / path
     return path.expanduser().absolute()
 
 
@@ -55,9 +77,11 @@ def checked(kind: type[Checked], values: Mapping[str, Any], prefix: str = "", co
         return kind.model_validate(values, context=context)
     except ValidationError as error:
         problems = error.errors()
-        first = next((problem for problem in problems if problem["type"] == "extra_forbidden"), problems[0])
+        unknown = [problem for problem in problems if problem["type"] == "extra_forbidden"]
+        first = unknown[0] if unknown else problems[0]  # a misspelt key may be why another is missing
         key, owner = _key_of(kind, first["loc"])
-        key = ".".join(filter(None, [prefix, key]))
+        if prefix:
+            key = f"{prefix}.{key}" if key else prefix
         if first["type"] == "extra_forbidden":
             raise InputError(f"{key}: no such key{suggestion(str(first['loc'][-1]), owner.model_fields)}") from error
         cause = first["msg"].removeprefix("Value error, ")

@@ -1,4 +1,6 @@
 import subprocess
+import tomllib
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,18 @@ QUICK = ["methods=[mulm]", "workers=1"]
 @pytest.fixture(autouse=True)
 def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+def test_the_version_is_that_of_the_project(capsys):
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    assert main(["--version"]) == 0
+    assert capsys.readouterr().out == f"simstudy {project['version']}\n"
+
+
+def test_a_plan_fails_only_if_no_method_reaches_the_target(capsys):
+    words = ["plan", "quickstart", *QUICK, "replicates=10", "effect.size=0.2", "vary=traits.visits.slope_sd"]
+    assert main([*words, "sample.n=20", "target=0.99", "evolution.size=1000"]) == 1
+    assert "no method reaches the target" in capsys.readouterr().err
 
 
 def test_list_names_every_study_and_method(capsys):
@@ -98,6 +112,16 @@ def test_mulm_holds_its_level_and_gains_power(founders, request, capsys):
         ("simulate sample.n=100,200", "takes one value"),
         ("analyze phenotypes=absent.csv", "genotypes"),
         ("fetch hapmap3 chromosome=40", "chromosome"),
+        ("report absent run=last", "run: should be a valid integer"),
+        ("runs absent", "holds no study"),
+        ("clean absent kep=[1]", "did you mean keep?"),
+        ("clean absent keep=1,2", "write a list as [a,b]"),
+        ("run quickstart retry=true,false", "retry: cannot be swept"),
+        ("run quickstart measures.a.cut=1,2", "measures.a.cut: cannot be swept"),
+        ("fetch hapmap3 chromosom=4", "did you mean chromosome?"),
+        ("replay absent replicat=1", "did you mean replicate?"),
+        ("replay absent replicate=first", "replicate: should be a valid integer"),
+        ("run quickstart hydra/launcher=joblib hydra.launcher.n_jobs=1,2", "n_jobs: cannot be swept"),
     ],
 )
 def test_bad_input_gets_one_line_before_any_work(arguments, message, capsys, tmp_path):
@@ -198,3 +222,19 @@ def test_a_group_on_the_command_line_wins_over_the_file(tmp_path):
     (tmp_path / "a.yaml").write_text("defaults: [base, traits: visits, _self_]\ntraits: {kind: visits, affected: 3}")
     traits = api.settings("a.yaml", ["traits=voxels"])["traits"]
     assert (traits["kind"], traits["affected"]) == ("voxels", 3)
+
+
+def test_an_earlier_run_is_listed_reported_and_replayed_until_it_is_cleaned(capsys):
+    for n in (100, 120):
+        api.run("secondary_type1", [*QUICK, "replicates=4", f"sample.n={n}", "setup=1", "out=out"], page=False)
+    scenario = api.load_store("out").scenario[0]
+    assert [len(api.replay("out", scenario, methods="mulm", run=run).sample) for run in (1, 2, None)] == [100, 120, 120]
+    assert not api.load_store("out", run=1).max_score.equals(api.load_store("out").max_score)
+    last = Path("out/summary.csv").read_bytes()
+    assert main(["report", "out", "run=1"]) == main(["replay", "out", f"scenario={scenario}", "run=1"]) == 0
+    assert Path("out/summary.csv").read_bytes() != last
+    capsys.readouterr()
+    assert main(["runs", "out"]) == 0
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == ["run", "1", "2"]
+    assert main(["clean", "out", "keep=[2]"]) == 0
+    assert (main(["report", "out", "run=1"]), api.runs("out").run.tolist()) == (2, [2])

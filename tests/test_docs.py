@@ -4,6 +4,8 @@ import re
 import shlex
 import shutil
 import textwrap
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ import pytest
 
 from simstudy import api
 from simstudy.cli import main
+from simstudy.config.grid import Grid
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -56,17 +59,21 @@ def files(tmp_path_factory):
 
 @pytest.fixture
 def few_replicates(monkeypatch):
-    def shortened(call, **fixed):
-        def short(study, overrides=(), **options):
-            texts = [f"{key}={value}" for key, value in overrides.items()] if isinstance(overrides, dict) else overrides
-            return call(
-                study, [*texts, "replicates=2", "null_replicates=2", "mcse=null", "workers=1"], **options, **fixed
-            )
+    """Each study is checked as it is written, and then cut short."""
+    study = Grid.study
 
-        return short
+    def short(grid, planned=None):
+        loaded = study(grid, planned)
+        return replace(loaded, scenarios=[shortened(scenario) for scenario in loaded.scenarios])
 
-    monkeypatch.setattr(api, "run", shortened(api.run, page=False))
-    monkeypatch.setattr(api, "plan", shortened(api.plan))
+    def shortened(scenario):
+        few = {"replicates": 2, "null_replicates": 2, "max_replicates": 2, "workers": 1}
+        return replace(scenario, settings=scenario.settings.model_copy(update=few))
+
+    varied = Grid.varied
+    monkeypatch.setattr(Grid, "study", short)
+    monkeypatch.setattr(Grid, "varied", lambda *arguments: shortened(varied(*arguments)))
+    monkeypatch.setattr(api, "run", partial(api.run, page=False))
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if any(blocks(page))], ids=lambda page: page.stem)

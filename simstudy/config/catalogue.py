@@ -7,7 +7,8 @@ from typing import Any
 
 import yaml
 
-CONF, EXPERIMENTS = Path(str(files("simstudy.conf"))), Path(str(files("simstudy.experiments")))
+CONF = Path(str(files("simstudy.conf")))
+EXPERIMENTS = Path(str(files("simstudy.experiments")))
 
 
 def studies() -> dict[str, str]:

@@ -9,7 +9,7 @@ from simstudy.config import catalogue
 from simstudy.methods.method import Method
 from simstudy.plugins.generators import FunctionDesign, ProgramDesign
 from simstudy.plugins.methods import FunctionMethod, ProgramMethod
-from simstudy.settings import InputError, Settings, checked, suggestion
+from simstudy.settings import Checked, InputError, checked, suggestion
 from simstudy.simulate.designs.design import Design
 
 Options = Mapping[str, Any]
@@ -20,51 +20,77 @@ def build_methods(
     labels: Any, options: Any, context: Any = None, shared: Options | None = None
 ) -> tuple[dict[str, Method], About]:
     """The methods of the key `methods`, with the options of the key `method` over the `shared` ones."""
-    labels, options = re.split(r"\s*,\s*", labels) if isinstance(labels, str) else labels, options or {}
+    if isinstance(labels, str):
+        labels = re.split(r"\s*,\s*", labels)
+    options = options or {}
     if not isinstance(labels, list) or not labels or not all(isinstance(label, str) for label in labels):
         raise InputError("methods: give a list of names, such as methods=[mulm,srrr]")
     if not isinstance(options, dict) or not all(isinstance(own, dict) for own in options.values()):
         raise InputError("method: holds options, as in method.mulm.permutations=999; choose methods with methods=[a,b]")
     if len(set(labels)) < len(labels):
         raise InputError("methods: a name is listed twice")
-    built = {}
-    for label in dict.fromkeys([*labels, *options]):  # the options of an unlisted method are checked too
-        merged = _merged(label, options, "methods" if label in labels else "method")
-        about = {"about": str(merged.pop("about", "A user's method")), "cite": merged.pop("cite", [])}
-        kind = ProgramMethod if "command" in merged else FunctionMethod
-        if re.fullmatch(r"[\w.]+:\w+", target := str(merged.get("target"))) and ".py:" not in target:
-            kind = _imported(merged.pop("target"), Method, f"method.{label}.target")
-        built[label] = checked(kind, {**(shared or {}), **merged}, f"method.{label}", context), about
-    return {label: built[label][0] for label in labels}, {label: built[label][1] for label in labels}
+    methods, about = dict[str, Method](), About()
+    for label in dict.fromkeys([*map(str, labels), *options]):  # the options of an unlisted method are checked too
+        kind, values = method_class(label, options, "methods" if label in labels else "method")
+        described = {"about": str(values.pop("about", "A user's method")), "cite": values.pop("cite", [])}
+        method = checked(kind, {**(shared or {}), **values}, f"method.{label}", context)
+        if label in labels:
+            methods[label], about[label] = method, described
+    return methods, about
 
 
-def _merged(label: str, options: Options, key: str, seen: tuple[str, ...] = ()) -> dict[str, Any]:
-    """A label's options over those of its `base`, which is a bundled method or another label."""
-    own, bundled = dict(options.get(label, {})), catalogue.methods()
-    base = str(own.pop("base", label))
-    if "target" in own or "command" in own:
-        return own
-    if base in bundled:  # as bundled, so that changing one label never changes another
-        return {**bundled[base], **own}
-    if base != label and base in options and base not in seen:
-        return {**_merged(base, options, key, (*seen, label)), **own}
-    known = [*bundled, *(name for name in options if name != base)]
-    raise InputError(f"{key}: no method is named {base}{suggestion(base, known)}")
+def method_class(label: str, options: Options, key: str = "method") -> tuple[type[Method], dict[str, Any]]:
+    """The class of a label, and its options over those of its `base`, which is a bundled method or another label."""
+    labels, bundled = lineage(label, options), catalogue.methods()
+    root = options.get(labels[-1], {})
+    values: dict[str, Any] = {}
+    if "target" not in root and "command" not in root:
+        base = str(root.get("base", labels[-1]))
+        if base not in bundled:
+            known = [*bundled, *(name for name in options if name != base)]
+            raise InputError(f"{key}: no method is named {base}{suggestion(base, known)}")
+        values |= bundled[base]
+    for name in reversed(labels):
+        values |= options.get(name, {})
+    values.pop("base", None)
+    target = str(values.get("target"))
+    if re.fullmatch(r"[\w.]+:\w+", target) and ".py:" not in target:
+        return _imported(values.pop("target"), Method, f"method.{label}.target"), values
+    return (ProgramMethod if "command" in values else FunctionMethod), values
+
+
+def lineage(label: str, options: Options) -> list[str]:
+    """A label, and then each label whose options it inherits.
+
+    A bundled `base` is taken as bundled, so that the options of `mulm` never change those of its variants.
+    """
+    labels = [label]
+    while True:
+        own = options.get(labels[-1], {})
+        base = str(own.get("base", labels[-1]))
+        if "target" in own or "command" in own or base in catalogue.methods() or base in labels or base not in options:
+            return labels
+        labels.append(base)
 
 
 def build_design(values: Options, context: Any = None) -> Design:
     """The design that the key `generator` names, with all the other `values`."""
-    generator = values.get("generator")
+    kind = design_class(values.get("generator"))
+    if "generator" not in kind.model_fields:
+        values = {key: value for key, value in values.items() if key != "generator"}
+    return checked(kind, values, context=context)
+
+
+def design_class(generator: Any) -> type[Design]:
+    """The class for a value of the key `generator`: a command, a user's function, or a class by its name."""
     if isinstance(generator, list):
-        return checked(ProgramDesign, values, context=context)
+        return ProgramDesign
     if ".py:" in str(generator):
-        return checked(FunctionDesign, values, context=context)
-    rest = {key: value for key, value in values.items() if key != "generator"}
-    design: Design = checked(_imported(generator, Design, "generator"), rest, context=context)
-    return design
+        return FunctionDesign
+    return _imported(generator, Design, "generator")
 
 
-def _imported(name: Any, kind: type[Settings], key: str) -> Any:
+def _imported(name: Any, kind: type[Checked], key: str) -> type[Checked]:
     try:
         found = resolve_name(str(name))
     except (ImportError, AttributeError, ValueError) as error:

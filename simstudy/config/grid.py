@@ -3,112 +3,155 @@
 import json
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from itertools import product
 from math import prod
 from pathlib import Path
 from typing import Any
 
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig
 
 from simstudy.cache import digest
 from simstudy.config.components import About, build_design, build_methods
-from simstudy.config.overrides import Choices, dotted, looked_up, parse, updated
+from simstudy.config.overrides import Choices, dotted, looked_up, marked, parse, updated
 from simstudy.config.study_file import StudyFile
-from simstudy.settings import InputError, checked, suggestion
+from simstudy.settings import InputError, PathContext, checked, suggestion
+from simstudy.simulate.designs.design import Design
 from simstudy.study.scenario import RunSettings, Scenario, Study
 
 _MOST_SCENARIOS = 10_000
-_WHOLE_STUDY = ("out", "workers", "jobs", "title", "aim", "notes", "headline", "published", "alpha", "false_positives")
+REPORT_KEYS = ("title", "aim", "notes", "headline", "published")
+_WHOLE_STUDY = (*REPORT_KEYS, "out", "workers", "jobs", "retry", "alpha", "false_positives", "measures")
 _NO_COLUMN = ("replicates", "null_replicates", "max_replicates", "mcse", "methods")  # they name no scenario
 
 
 class Grid:
     """The study's sweep, crossed with its list of paired settings. An override replaces either for its key."""
 
-    def __init__(self, study: str | Path | None, choices: Choices) -> None:
-        self.file = StudyFile(study)
-        self._context = {"folder": self.file.folder, "typed": json.dumps(choices, ensure_ascii=False)}
+    def __init__(self, study: StudyFile | str | Path | None, choices: Choices) -> None:
+        self.file = study if isinstance(study, StudyFile) else StudyFile(study)
+        self.choices = choices
+        self._context = PathContext(self.file.folder)
         self._hydra = {key: values[0] for key, values in choices.items() if key.startswith(("hydra.", "hydra/"))}
         choices = {key: values for key, values in choices.items() if key not in self._hydra}
-        self._fixed = {key: values[0] for key, values in choices.items() if len(values) == 1}
-        self._plain: dict[int, dict[str, Any]] = {}
-        params = parse(f"{key}={value}" for key, value in dotted(self.composed().hydra.sweeper.params or {}).items())
-        sweep = params | choices
-        self._paired = self._fixed.pop("scenarios", self._config({}).get("scenarios")) or [{}]
-        if not isinstance(self._paired, list) or not all(isinstance(cell, dict) for cell in self._paired):
+        self._fixed = {key: values[0] for key, values in choices.items() if len(values) == 1 and key != "scenarios"}
+        self._paired = self._read_paired()
+        paired_keys = [key for entry in self._paired for key in entry]
+        params = dotted(self.composed().hydra.sweeper.params or {})
+        sweep = parse(f"{key}={value}" for key, value in params.items())
+        for key, value in dotted(self._fixed).items():  # effect={size:0} replaces a sweep as effect.size=0 does
+            if key in sweep or key in paired_keys:
+                self._fixed[key] = value
+        self._overridden = {*choices, *self._fixed}  # the keys that overrides gave
+        for key in paired_keys:
+            if key in sweep and key not in self._overridden:
+                raise InputError(f"{key}: is set both in `scenarios` and in hydra.sweeper.params; keep one")
+        self._swept = {
+            key: values for key, values in (sweep | choices).items() if key not in self._fixed and key != "scenarios"
+        }
+        self._columns = [key for key in dict.fromkeys([*paired_keys, *sweep, *self._swept]) if key not in _NO_COLUMN]
+        self._check_sweep()
+
+    def _read_paired(self) -> list[dict[str, Any]]:
+        listed = self.choices.get("scenarios") or [self.config(self.file.groups(self._fixed)).get("scenarios")]
+        if len(listed) > 1:
+            raise InputError("scenarios: cannot be swept; write a list as [a,b]")
+        entries = listed[0] or [{}]
+        if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
             raise InputError("scenarios: give a list of dictionaries, such as [{sample.n: 200, effect.size: 0.1}]")
-        self._paired = [dotted(cell) for cell in self._paired]
-        named = [key for cell in self._paired for key in cell]
-        for key in sorted({*named} & {*params} - {*choices}):
-            raise InputError(f"{key}: is set both in `scenarios` and in hydra.sweeper.params; keep one")
-        named += params
-        self._swept = {key: values for key, values in sweep.items() if key not in self._fixed and key != "scenarios"}
-        self._columns = [key for key in dict.fromkeys([*named, *self._swept]) if key not in _NO_COLUMN]
-        for key in {*self._columns} & {*_WHOLE_STUDY} | {*self._swept} & {*_NO_COLUMN}:
-            raise InputError(f"{key}: cannot be swept; write a list as [a,b]")
-        if (count := len(self._paired) * prod(map(len, self._swept.values()))) > _MOST_SCENARIOS:
+        return [dotted(entry) for entry in entries]
+
+    def _check_sweep(self) -> None:
+        of_hydra = [key for key in self._hydra if len(self.choices[key]) > 1]
+        for key in [*self._columns, *self._swept, *of_hydra]:
+            if key in _NO_COLUMN or key in of_hydra or key.split(".")[0] in _WHOLE_STUDY:
+                raise InputError(f"{key}: cannot be swept; write a list as [a,b]")
+        count = len(self._paired) * prod(len(values) for values in self._swept.values())
+        if count > _MOST_SCENARIOS:
             raise InputError(f"the grid has {count:,} scenarios, and the limit is {_MOST_SCENARIOS:,}")
 
-    def composed(self, values: Mapping[str, Any] | None = None) -> DictConfig:
-        """Hydra's configuration, with the groups that the overrides and `values` choose."""
-        chosen = {**(values or {}), **self._fixed}
-        return self.file.compose(
-            {key: value for key, value in chosen.items() if self.file.is_group(key, value)} | self._hydra
-        )
+    def composed(self) -> DictConfig:
+        """Hydra's configuration, with the groups that the overrides choose."""
+        return self.file.compose(self.file.groups(self._fixed) | self._hydra)
+
+    @cached_property
+    def has_launcher(self) -> bool:
+        """Whether a launcher other than Hydra's basic one is chosen."""
+        return not self.composed().hydra.launcher._target_.endswith("BasicLauncher")
+
+    def config(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The unchecked keys of the scenario that `values` set apart."""
+        return self.file.config(values, self._hydra)
 
     def study(self, planned: str | None = None) -> Study:
         """Every scenario. The key `planned` is a column that is not swept, and has its first value other than 0."""
-        swept = {
-            key: sorted(values, key=lambda value: not value)[:1] if key == planned else values
-            for key, values in self._swept.items()
-        }
-        columns = list(dict.fromkeys([*self._columns, *filter(None, [planned])]))
-        scenarios, about = dict[str, Scenario](), About()
-        for cell, values in product(self._paired, product(*swept.values())):
-            scenario, described = self._scenario(
-                {**cell, **dict(zip(swept, values, strict=True)), **self._fixed}, columns
-            )
-            first = scenarios.setdefault(scenario.id, scenario)
-            if (first.design, first.methods) != (scenario.design, scenario.methods):
-                raise InputError(f"scenarios: two entries give {scenario.name}; join their `methods` in one")
+        swept, columns = dict(self._swept), list(self._columns)
+        if planned in swept:
+            nonzero = [value for value in swept[planned] if value]
+            swept[planned] = (nonzero or swept[planned])[:1]
+        if planned and planned not in columns:
+            columns.append(planned)
+        scenarios, entries, about = dict[str, Scenario](), dict[str, dict[str, Any]](), About()
+        for entry, point in product(self._paired, product(*swept.values())):
+            values = entry | dict(zip(swept, point, strict=True)) | self._fixed
+            scenario, described = self._scenario(values, columns)
             about |= described
+            if scenario.id in scenarios:
+                self._check_repeat(scenarios[scenario.id], scenario, entries[scenario.id], entry)
+            else:
+                scenarios[scenario.id], entries[scenario.id] = scenario, entry
         return Study(self.file.name, list(scenarios.values()), about)
 
-    def varied(self, scenario: Scenario, key: str, value: Any) -> Scenario:
+    def _check_repeat(self, first: Scenario, second: Scenario, *entries: dict[str, Any]) -> None:
+        """Only the first of two scenarios with one ID runs, so the second may ask for nothing else."""
+        if (first.design, first.methods) != (second.design, second.methods):
+            raise InputError(f"scenarios: two entries give {second.name}; join their `methods` in one")
+        if any(entries[0].get(key) != entries[1].get(key) for key in self._overridden - {*_NO_COLUMN}):
+            return  # an override has made them one
+        for key, value in second.settings:
+            if key in _NO_COLUMN and value != getattr(first.settings, key):
+                raise InputError(f"scenarios: two entries give {second.name} and differ only in `{key}`; keep one")
+
+    def varied(self, key: str, scenario: Scenario, value: Any) -> Scenario:
         """A scenario with another value for one key."""
         return self._scenario({**scenario.overrides, key: value}, list(scenario.values))[0]
 
-    def _config(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        composed = self.composed(values)
-        if id(composed) not in self._plain:
-            keys = [str(key) for key in composed if key != "hydra"]
-            self._plain[id(composed)] = OmegaConf.to_container(OmegaConf.masked_copy(composed, keys))  # type: ignore[assignment]
-        config = updated({}, self._plain[id(composed)])
-        return updated(config, {key: value for key, value in values.items() if not self.file.is_group(key, value)})
+    def _overrides_among(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of a scenario's `values` that the command line or the dictionary gave."""
+        given = self._overridden
+        if "scenarios" in self.choices:
+            given = given.union(*self._paired)
+        return {key: value for key, value in values.items() if key in given}
 
     def _scenario(self, values: dict[str, Any], columns: list[str]) -> tuple[Scenario, About]:
-        config = self.file.resolve(self._config(values))
+        groups = self.file.groups(values)
+        overrides = {key: value for key, value in self._overrides_among(values).items() if key not in groups}
+        config = marked(self.file.resolve(self.config(values)), updated({}, overrides))
         config.pop("scenarios", None)
         labels, options = config.pop("methods", None), config.pop("method", None)
         of_the_run = {key: config.pop(key) for key in RunSettings.model_fields if key in config}
         settings = checked(RunSettings, of_the_run, context=self._context)
+        design = self._design(config)
+        methods, about = build_methods(labels, options, self._context)
+        changed = {key.split(".")[0] for key in self._fixed if key not in columns}
+        if changed & {"method", "design", *type(design).model_fields}:  # no longer the paper's study
+            settings = settings.model_copy(update={"published": None})
+        whole = resolved(settings, design, methods)
+        shown = {key: _shown(whole, values, key, key in groups) for key in columns}
+        return Scenario("s" + digest(shown)[:10], shown, settings, design, methods, values), about
+
+    def _design(self, config: dict[str, Any]) -> Design:
+        """The design, or an error that knows of the study's other keys and of sweeps."""
         try:
-            design = build_design(config, self._context)
+            return build_design(config, self._context)
         except InputError as error:
-            key, cause = [*str(error).split(": ", 1), ""][:2]
+            key, _, cause = str(error).partition(": ")
             close = suggestion(key, [*RunSettings.model_fields, "methods", "method", "scenarios"])
             if key in config and cause.startswith("no such key") and "did you mean" in close:
                 raise InputError(f"{key}: no such key{close}") from error
             if re.match(r"should be a valid (number|integer).*, not (\[|'.*,)", cause):
                 raise InputError(f"{error}; to sweep, put `{key}: a, b` under hydra.sweeper.params") from error
             raise
-        methods, about = build_methods(labels, options, self._context)
-        changed = {key.split(".")[0] for key in self._fixed if key not in columns}
-        if changed & {"method", "design", *type(design).model_fields}:  # no longer the paper's study
-            settings = settings.model_copy(update={"published": None})
-        whole = resolved(settings, design, methods)
-        named = {key: _cell(whole, values, key, self.file.is_group(key, values.get(key))) for key in columns}
-        return Scenario("s" + digest(named)[:10], named, settings, design, methods, values), about
 
 
 def resolved(settings: Any, design: Any, methods: Mapping[str, Any]) -> dict[str, Any]:
@@ -118,7 +161,7 @@ def resolved(settings: Any, design: Any, methods: Mapping[str, Any]) -> dict[str
     return {**settings.model_dump(mode="json"), **data, "methods": list(methods), "method": options}
 
 
-def _cell(whole: Mapping[str, Any], given: Mapping[str, Any], key: str, is_group: bool) -> Any:
+def _shown(whole: Mapping[str, Any], given: Mapping[str, Any], key: str, is_group: bool) -> Any:
     """A swept key's value as a table shows it: a number as it was checked, and anything else as it was typed."""
     try:
         value = looked_up(whole, key)
@@ -128,4 +171,6 @@ def _cell(whole: Mapping[str, Any], given: Mapping[str, Any], key: str, is_group
         value = given[key]
     if isinstance(value, str | int | float):
         return value
-    return "default" if isinstance(value, dict) and key not in given else json.dumps(value)
+    if isinstance(value, dict) and key not in given:
+        return "default"
+    return json.dumps(value)

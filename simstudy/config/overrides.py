@@ -1,14 +1,18 @@
 """Overrides in Hydra's grammar, applied to plain dictionaries. The typed settings then refuse any unknown key."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
+from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
+import numpy as np
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 
-from simstudy.settings import InputError
+from simstudy.settings import InputError, OverrideText
 
 Choices = dict[str, list[Any]]  # each key's values: one, or several for a sweep
 
@@ -16,11 +20,36 @@ _OVERRIDE = re.compile(r"\+{0,2}([\w./@-]+)=(.*)", re.DOTALL)
 _MOST_VALUES = 10_000
 
 
+@dataclass(frozen=True)
+class Sweep:
+    """Several values of one key in a dictionary of overrides, each of which gives scenarios of its own.
+
+    A plain list sweeps a key that takes one value. `Sweep` sweeps any key, and is needed for one that could take the
+    list itself, such as a generator's parameter.
+
+    Parameters
+    ----------
+    values : list, tuple, range or array
+
+    Examples
+    --------
+    >>> from simstudy import Sweep, api
+    >>> regions = ["20:1-2000000", "20:2000000-4000000"]
+    >>> len(api.settings(None, {"founders.region": regions})["scenarios"])  # one panel of both regions
+    1
+    >>> len(api.settings(None, {"founders.region": Sweep(regions)})["scenarios"])
+    2
+    """
+
+    values: Any
+
+
 def parse(overrides: Iterable[str]) -> Choices:
     """`key=value` and `key=a,b` texts as values."""
     choices: Choices = {}
     for text in overrides:
-        if not (match := _OVERRIDE.fullmatch(text)):
+        match = _OVERRIDE.fullmatch(text) if isinstance(text, str) else None
+        if not match:
             raise InputError(f"{text}: expected key=value")
         choices[match[1]] = _values(match[1], match[2])
     return choices
@@ -37,10 +66,41 @@ def _values(key: str, text: str) -> list[Any]:
         return [override.value()]
     if not override.is_discrete_sweep():
         raise InputError(f"{key}: a sweep must list its values, or be a range()")
-    texts = [item for item, _ in zip(override.sweep_string_iterator(), range(_MOST_VALUES + 1), strict=False)]
-    if not 0 < len(texts) <= _MOST_VALUES:
-        raise InputError(f"{key}: a sweep takes from 1 to {_MOST_VALUES} values")
-    return [_values(key, item)[0] for item in texts]
+    texts = list(islice(override.sweep_string_iterator(), _MOST_VALUES + 1))
+    return [_values(key, item)[0] for item in swept_values(key, texts)]
+
+
+def swept_values(key: str, values: Any) -> list[Any]:
+    """`values`, if a key can be swept over them."""
+    if not isinstance(values, list) or not 0 < len(values) <= _MOST_VALUES:
+        raise InputError(f"{key}: a sweep takes a list of 1 to {_MOST_VALUES:,} values")
+    return values
+
+
+def plain(key: str, value: Any) -> Any:
+    """A Python value as a study file would hold it: numpy's numbers, arrays, ranges and paths become built-in ones."""
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value[()]
+    if isinstance(value, np.floating):
+        return float(str(value))  # so that float32's 0.1 is 0.1
+    if isinstance(value, np.integer | np.bool_ | np.str_):
+        return value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Sweep):
+        return Sweep(swept_values(key, plain(key, value.values)))
+    if isinstance(value, Mapping):
+        return {plain(key, name): plain(f"{key}.{name}", item) for name, item in value.items()}
+    if isinstance(value, range) and value[_MOST_VALUES:]:
+        raise InputError(f"{key}: a range may hold {_MOST_VALUES:,} values")
+    if isinstance(value, Iterable) and not isinstance(value, set | frozenset | bytes):
+        items = [plain(key, item) for item in value]
+        if any(isinstance(leaf, Sweep) for leaf in dotted(dict(enumerate(items))).values()):
+            raise InputError(f"{key}: a list cannot hold a Sweep")
+        return items
+    raise InputError(f"{key}: takes numbers, text, paths, lists and dictionaries, not a {type(value).__name__}")
 
 
 def updated(config: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
@@ -52,18 +112,33 @@ def updated(config: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, A
         for depth, part in enumerate(parents, 1):
             if node.get(part) is None:
                 node[part] = {}
-            if not isinstance(node := node[part], dict):
+            node = node[part]
+            if not isinstance(node, dict):
                 raise InputError(f"{key}: {'.'.join(parents[:depth])} is a single value, with no keys under it")
-        both = isinstance(value, dict) and isinstance(node.get(last), dict)
-        node[last] = updated(node[last], {str(name): item for name, item in value.items()}) if both else value
+        if isinstance(value, dict) and isinstance(node.get(last), dict):
+            node[last] = updated(node[last], {str(name): item for name, item in value.items()})
+        else:
+            node[last] = deepcopy(value)
     return result
+
+
+def marked(config: Any, overridden: Any) -> Any:
+    """`config` with its text as OverrideText, wherever the nested settings `overridden` have a value."""
+    if isinstance(config, dict) and isinstance(overridden, dict):
+        return {key: marked(item, overridden[key]) if key in overridden else item for key, item in config.items()}
+    if isinstance(config, list):
+        return [marked(item, None) for item in config]
+    return OverrideText(config) if isinstance(config, str) else config
 
 
 def dotted(config: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
     """Nested settings as dotted keys."""
     flat: dict[str, Any] = {}
     for key, value in config.items():
-        flat |= dotted(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
+        if isinstance(value, Mapping):
+            flat |= dotted(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
     return flat
 
 
