@@ -191,6 +191,10 @@ class Sample:
         Each gene's `name`, and its SNPs' indices in `members`.
     cohort : callable, optional
         In a simulation, gives the random Sample that the subjects were drawn from.
+    strata : (n,) int array, optional
+        Each subject's site and ancestry group together, where those are known. Traits may vary more in some.
+    kinship : (n, n) scipy.sparse.csr_array, optional
+        Kinship coefficients, with 0.5 on the diagonal. None if the subjects are taken as unrelated.
 
     Examples
     --------
@@ -214,6 +218,8 @@ class Sample:
     prevalence: float | None = None
     genes: Genes | None = None
     cohort: Callable[[], Sample] | None = None
+    strata: Array | None = None
+    kinship: Any = None
 
     def __len__(self) -> int:
         return len(self.covariates)
@@ -226,6 +232,8 @@ class Sample:
             traits=replace(self.traits, values=self.traits.values[rows]),
             covariates=self.covariates[rows],
             status=None if self.status is None else self.status[rows],
+            strata=None if self.strata is None else self.strata[rows],
+            kinship=None if self.kinship is None else self.kinship[rows][:, rows],
         )
 
 
@@ -241,6 +249,29 @@ class Exhibit:
     kind: Literal["snp_weights", "trait_weights", "path", "brain_map", "embedding"]
     values: Array
     labels: Array | None = None
+
+
+@dataclass(frozen=True)
+class NullSnps:
+    """SNPs with no effect on the traits, in unrelated subjects. Within a group, genotypes are binomial.
+
+    Attributes
+    ----------
+    frequency : (groups, k) float array
+        The allele frequencies of k typical SNPs in each group of the population, such as an ancestry.
+    group : (n,) int array, optional
+        Each subject's group. By default all are in the first.
+    direct : float
+        The SNP's log odds of disease per allele.
+    risk : (n, 2) float array, optional
+        With a direct effect: the chance, given all but the SNP, of at least the subject's own stage of disease, and of
+        a worse one. That is (1, r) for a control with the risk r, and (r, 0) for a case.
+    """
+
+    frequency: Array
+    group: Array | None = None
+    direct: float = 0.0
+    risk: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -267,6 +298,8 @@ class Truth:
         Figures of this replicate, such as its prevalence.
     exhibits : mapping of str to Exhibit
         The true weights, which the report draws beside a method's.
+    null_snps : NullSnps, optional
+        How a SNP with no effect on the traits is distributed in these subjects, for error rates far in the tail.
     """
 
     labels: Array
@@ -278,6 +311,7 @@ class Truth:
     causal: Snps | None = None
     achieved: Mapping[str, float] = field(default_factory=dict)
     exhibits: Mapping[str, Exhibit] = field(default_factory=dict)
+    null_snps: NullSnps | None = None
 
 
 @dataclass(frozen=True)
@@ -364,6 +398,8 @@ class Findings:
         Figures that are averaged over replicates as measures.
     exhibits : mapping of str to Exhibit
         Arrays for the report to draw.
+    p_floor : float
+        The least p-value that could have been given, as by permutations.
 
     Examples
     --------
@@ -392,6 +428,7 @@ class Findings:
     others: Sequence[Findings] = ()
     metrics: Mapping[str, float] = field(default_factory=dict)
     exhibits: Mapping[str, Exhibit] = field(default_factory=dict)
+    p_floor: float = 0.0
 
     def __post_init__(self) -> None:
         if self.selected is not None and not np.size(self.score):

@@ -77,7 +77,7 @@ def analyze(settings: AnalysisSettings, methods: Mapping[str, Method], out: Path
         for label, method in methods.items():
             try:
                 check(method, cohort.sample)
-                check_level(method, cohort.sample, ALPHA)
+                check_level(method, ALPHA)
             except InputError as error:
                 raise InputError(f"method {label}: {error}") from None
         outcomes, errors = {}, {}

@@ -23,14 +23,18 @@ def benjamini_hochberg(findings: Findings) -> Findings:
     return _adjusted(findings, lambda _, p_value: adjust(p_value))
 
 
+def distinct_scores(findings: Findings) -> Array:
+    """Those of the units and of the listed tests, ascending."""
+    scores = findings.score if findings.tests is None else np.append(findings.score, findings.tests.score)
+    return np.unique(scores[scores <= np.nanmax(findings.score)])
+
+
 def permutation_fdr(findings: Findings, null: PermutationNull) -> Findings:
-    """Benjamini-Hochberg over the units' permutation p-values, which allow for the choice of each one's best trait."""
-    adjust = _step_up(null.p_value, int(np.count_nonzero(~np.isnan(null.p_value))))
-    tests = findings.tests
-    if tests is not None:
-        assert null.listed_p_value is not None
-        tests = replace(tests, p_adjusted=adjust(null.listed_p_value))
-    return replace(findings, p_adjusted=adjust(null.p_value), tests=tests)
+    """Benjamini-Hochberg over the units, each against the permuted scores of all, pooled at `distinct_scores`."""
+    ascending, steps = distinct_scores(findings), np.minimum.accumulate(np.append(1, null.false_share))
+    return _adjusted(
+        findings, lambda score, _: np.where(np.isnan(score), np.nan, steps[np.searchsorted(ascending, score, "right")])
+    )
 
 
 def maximum_statistic(findings: Findings, null: PermutationNull) -> Findings:

@@ -7,11 +7,12 @@ from typing import Literal
 
 import numpy as np
 
-from simstudy.data import Array, Sample, Tests
+from simstudy.data import Array, Sample
 from simstudy.numerics.least_squares import covariate_basis, residuals
 from simstudy.settings import FitError
 
 Scheme = Literal["residuals", "genotypes"]
+_NO_SCORES = np.empty(0)
 _TIE = 1e-9  # scores this close, relatively, are equal: a permutation can only change the order of a sum
 
 
@@ -38,10 +39,10 @@ def permutation_p(exceedances: Array | int, permutations: Array | int) -> Array:
     return np.add(exceedances, 1) / np.add(permutations, 1)
 
 
-def permutations_needed(alpha: float, tests: int = 1) -> int:
-    """The fewest permutations whose smallest p-value, times the number of `tests`, is at most `alpha`."""
-    count = max(round(tests / alpha) - 1, 0)
-    return count if 1 / (count + 1) * tests <= alpha else count + 1
+def permutations_needed(alpha: float) -> int:
+    """The fewest permutations whose smallest p-value is at most `alpha`."""
+    count = max(round(1 / alpha) - 1, 0)
+    return count if 1 / (count + 1) <= alpha else count + 1
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class PermutationNull:
 
     maxima: Array  # each permutation's largest score, ascending
     p_value: Array  # each unit's score against its own permuted scores
-    listed_p_value: Array | None = None  # each listed test's score against its unit's permuted scores
+    false_share: Array  # at each score asked for: the mean number of units that reach it, over that in the data
 
     def family_wise_p(self, score: Array) -> Array:
         """Each score against the permutations' maxima."""
@@ -65,24 +66,32 @@ def permutation_test(
     scheme: Scheme,
     count: int,
     rng: np.random.Generator,
-    listed: Tests | None = None,
+    pooled_at: Array = _NO_SCORES,
 ) -> PermutationNull:
-    """Run `scores`, tuning and all, on `count` permuted samples. A failed fit counts against the observed scores."""
-    units, compared = np.arange(len(observed)), observed
-    if listed is not None:
-        units, compared = np.append(units, listed.unit), np.append(observed, listed.score)
-    bar = _less_ties(compared)
-    maxima, exceedances = np.empty(count), np.zeros(len(compared), np.int64)
+    """Run `scores`, tuning and all, on `count` permuted samples. A failed fit counts against the observed scores.
+
+    `pooled_at` are scores, none above the largest observed, at which to count over all units and the data too.
+    """
+    bar = _less_ties(observed)
+    bars = _less_ties(pooled_at)
+    maxima, exceedances, pooled = np.empty(count), np.zeros(len(observed), np.int64), _reaching(observed, bars)
     for index, permuted in enumerate(islice(permuted_samples(sample, scheme, rng), count)):
         try:
             score = scores(permuted)
         except FitError:
             score = np.full(len(observed), np.inf)
         maxima[index] = np.fmax.reduce(score, initial=-np.inf)
-        exceedances += score[units] >= bar
-    p_value = np.where(np.isnan(compared), np.nan, permutation_p(exceedances, count))
-    of_units, of_listed = np.split(p_value, [len(observed)])
-    return PermutationNull(np.sort(maxima), of_units, None if listed is None else of_listed)
+        exceedances += score >= bar
+        if len(bars):
+            pooled += _reaching(score, bars)
+    p_value = np.where(np.isnan(observed), np.nan, permutation_p(exceedances, count))
+    return PermutationNull(np.sort(maxima), p_value, pooled / (count + 1) / _reaching(observed, bars))
+
+
+def _reaching(score: Array, bars: Array) -> Array:
+    """How many of the scores are at least each bar."""
+    ordered = np.sort(score[~np.isnan(score)])
+    return len(ordered) - np.searchsorted(ordered, bars)
 
 
 def _less_ties(score: Array) -> Array:

@@ -45,19 +45,12 @@ def check(method: Method, sample: Sample) -> None:
     method.check(adapt(method, sample)[0])
 
 
-def check_level(method: Method, sample: Sample, alpha: float) -> None:
-    """Raise InputError if the method's permutations are too few for a lone signal to be significant at `alpha`."""
-    if not method.permutations:
-        return
+def check_level(method: Method, alpha: float) -> None:
+    """Raise InputError if the method's permutations are too few for anything to be significant at `alpha`."""
     needed = permutations_needed(alpha)
-    goal, remedy = f"a level of {alpha:g}", ""
-    if method.correction == "fdr":
-        units = count_units(method, sample)
-        goal, remedy = f"an FDR of {alpha:g} for one discovery in {units:,}", f", or {needed} with correction=fwer"
-        needed = permutations_needed(alpha, units)
-    if method.permutations < needed:
+    if 0 < method.permutations < needed:
         raise InputError(
-            f"permutations={method.permutations} cannot reach {goal}; at least {needed} are needed{remedy}"
+            f"permutations={method.permutations} cannot reach a level of {alpha:g}; at least {needed} are needed"
         )
 
 
@@ -140,10 +133,10 @@ def _permute(method: Method, sample: Sample, findings: Findings, rng: np.random.
         method.permutes,
         method.permutations,
         rng,
-        findings.tests if method.correction == "fdr" else None,
+        multiplicity.distinct_scores(findings) if method.correction == "fdr" else np.empty(0),
     )
     if findings.p_value is None:
-        findings = replace(findings, p_value=null.p_value, tests_per_unit=1)
+        findings = replace(findings, p_value=null.p_value, tests_per_unit=1, p_floor=1 / (method.permutations + 1))
     if method.correction == "fdr":
         return multiplicity.permutation_fdr(findings, null)
     return multiplicity.maximum_statistic(findings, null)

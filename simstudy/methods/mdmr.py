@@ -21,6 +21,7 @@ class Mdmr(Method, DistanceOptions):
     """
 
     takes: ClassVar = ("vectors", "voxels", "networks")
+    marginal: ClassVar = True
     streams: ClassVar = True
 
     distance: Distance = "standardised"

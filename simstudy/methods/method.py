@@ -22,6 +22,7 @@ class Method(TraitForms):
     unit: ClassVar[Unit] = "snp"
     needs: ClassVar[tuple[Literal["status", "prevalence"], ...]] = ()
     permutes: ClassVar[Literal["residuals", "genotypes"]] = "genotypes"
+    marginal: ClassVar[bool] = False  # each SNP's score depends on no other SNP
     streams: ClassVar[bool] = False  # reads genotypes in blocks or by gene, never all at once
 
     subjects: Literal["sample", "cohort"] = "sample"

@@ -21,6 +21,7 @@ class Mostest(Method):
     """
 
     takes: ClassVar = ("vectors", "voxels")
+    marginal: ClassVar = True
     streams: ClassVar = True
 
     eigenvalues: Annotated[int, Field(ge=1)] | None = None  # None: all, up to half the residual degrees of freedom

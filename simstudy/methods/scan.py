@@ -14,6 +14,7 @@ class Scan(Method):
     """A subclass only yields its tests. Reducers make the findings."""
 
     takes: ClassVar = ("vectors", "voxels")
+    marginal: ClassVar = True  # unless the unit is a gene
     streams: ClassVar = True
     scores_traits: ClassVar[bool] = True
 

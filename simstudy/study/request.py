@@ -69,7 +69,7 @@ def inspect(scenario: Scenario) -> dict[str, str]:
         for label, method in scenario.methods.items():
             try:
                 adapters.check(method, sample)
-                adapters.check_level(method, sample, min(scenario.settings.alpha))
+                adapters.check_level(method, min(scenario.settings.alpha))
             except InputError as error:
                 raise InputError(f"method {label}: {error}") from error
         return {label: adapters.describe(method, sample) for label, method in scenario.methods.items()}

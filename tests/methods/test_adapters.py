@@ -177,15 +177,15 @@ class Overconfident(Mulm):
         return replace(findings, p_value=findings.p_value / 1000, tests=tests)
 
 
-def test_fdr_is_benjamini_hochberg_on_the_permutation_p_values():
+def test_fdr_rests_on_the_permutations_and_not_on_the_own_p_values():
     sample = make(np.random.default_rng(10), p=12)
     sample.traits.values[:, :2] += 1.5 * sample.genotypes.read()[:, :1]
     own, ranked = (
         apply(kind(permutations=299, correction="fdr"), sample, np.random.default_rng(0))
         for kind in (Overconfident, RankingOfResiduals)
     )
-    assert own.p_adjusted == pytest.approx(stats.false_discovery_control(ranked.p_value))
-    assert own.p_adjusted[0] == pytest.approx(12 / 300)
+    assert own.p_adjusted == pytest.approx(ranked.p_adjusted)
+    assert own.p_adjusted[0] == pytest.approx(1 / 300)
     is_best = own.tests.trait == own.trait[own.tests.unit]
     assert own.tests.p_adjusted[is_best] == pytest.approx(own.p_adjusted[own.tests.unit[is_best]])
     assert (own.tests.p_adjusted >= own.p_adjusted[own.tests.unit]).all()
@@ -200,7 +200,7 @@ def test_fdr_by_permutation_holds_its_level_whatever_the_own_p_values():
 
 
 @pytest.mark.parametrize(
-    ("correction", "alpha", "needed"), [("fwer", 0.005, 199), ("fwer", 0.03, 33), ("fwer", 0.05, 19), ("fdr", 0.1, 59)]
+    ("correction", "alpha", "needed"), [("fwer", 0.005, 199), ("fwer", 0.03, 33), ("fwer", 0.05, 19), ("fdr", 0.1, 9)]
 )
 def test_a_level_is_refused_exactly_if_a_lone_signal_cannot_reach_it(correction, alpha, needed):
     rng = np.random.default_rng(12)
@@ -208,7 +208,7 @@ def test_a_level_is_refused_exactly_if_a_lone_signal_cannot_reach_it(correction,
     sample.genotypes.calls[:, 0] = rng.binomial(2, 0.5, 200)  # in LD with no other SNP
     sample.traits.values[:, 0] += 5 * sample.genotypes.read()[:, 0]
     enough, too_few = (Mulm(permutations=count, correction=correction) for count in (needed, needed - 1))
-    check_level(enough, sample, alpha)
+    check_level(enough, alpha)
     with pytest.raises(InputError, match=f"at least {needed} are needed"):
-        check_level(too_few, sample, alpha)
+        check_level(too_few, alpha)
     assert apply(enough, sample, rng).p_adjusted[0] <= alpha < apply(too_few, sample, rng).p_adjusted[0]

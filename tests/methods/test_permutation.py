@@ -104,6 +104,6 @@ def test_a_tie_counts_against_the_data_even_if_rounding_breaks_it(sample, score)
     assert findings.p_adjusted == pytest.approx([3 / 4] * 3)
 
 
-def test_the_false_discovery_rate_is_taken_over_each_units_own_permutation_p_value(sample):
-    findings = scripted(sample, [5, 2, 1], *[[3, 0, 4]] * 9, correction="fdr")
-    assert findings.p_adjusted == pytest.approx([0.15, 0.15, 1])  # from 0.1, 0.1 and 1
+def test_the_false_discovery_rate_sets_each_score_against_the_permuted_scores_of_all_units(sample):
+    findings = scripted(sample, [5, 2, 1], *[[3, 0, 0]] * 9, correction="fdr")
+    assert findings.p_adjusted == pytest.approx([0.1, 0.4, 0.4])  # from 1, 11 and 12 of 30 scores

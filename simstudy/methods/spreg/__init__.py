@@ -24,6 +24,7 @@ class Spreg(Method):
 
     one_trait: ClassVar = True
     needs: ClassVar = ("status", "prevalence")
+    marginal: ClassVar = True
     streams: ClassVar = True
 
     test: Literal["likelihood_ratio", "wald"] = "likelihood_ratio"  # "wald" is the published test

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from simstudy.data import Array, Genes, Sample, Truth
+from simstudy.data import Array, Genes, NullSnps, Sample, Truth
 from simstudy.settings import InputError
 from simstudy.simulate.designs.design import Design, Draw
 from simstudy.simulate.effects.causal_snps import Candidates
@@ -18,7 +18,7 @@ from simstudy.simulate.effects.truth import truth_of
 from simstudy.simulate.evolution import EvolutionSettings
 from simstudy.simulate.founders import FounderSettings
 from simstudy.simulate.observe.covariates import Covariates, describe_ancestry_shift, describe_covariates, idle_effects
-from simstudy.simulate.observe.disease import DiseaseSettings, assumed_prevalence, draw_stages, status_of
+from simstudy.simulate.observe.disease import DiseaseSettings, assumed_prevalence, draw_stages, stage_risks, status_of
 from simstudy.simulate.observe.genotyping import GeneSettings, Genotyping
 from simstudy.simulate.observe.recruitment import SampleSettings
 from simstudy.simulate.population import Population, evolve_population, load_population
@@ -118,7 +118,11 @@ class Imaging(Design):
         achieved |= self.disease.achieved(stage)
         achieved["causal_maf"] = float(population.frequency[causal.snps].mean())
         truth = truth_of(pathways, effect, genotyping, anatomy, model.slopes(brains))
-        return replace(sample, cohort=cohort), replace(truth, achieved=achieved)
+        risk = None
+        if effect.direct:
+            risk = stage_risks(slope * brains.disease_mean, effect.direct * causal.counts[0], rows, stage, self.disease)
+        null_snps = NullSnps(population.subpopulation_frequency, population.subpopulation[rows], effect.direct, risk)
+        return replace(sample, cohort=cohort), replace(truth, achieved=achieved, null_snps=null_snps)
 
     def twin(self) -> Self:
         return self.model_copy(update={"effect": self.effect.twin()})

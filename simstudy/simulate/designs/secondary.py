@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy.special import expit, roots_hermitenorm
 
-from simstudy.data import NULL, SIGNAL, Genotypes, Sample, Snps, Traits, Truth
+from simstudy.data import NULL, SIGNAL, Genotypes, NullSnps, Sample, Snps, Traits, Truth
 from simstudy.settings import InputError, Probability, Settings
 from simstudy.simulate.designs.design import Design, Draw
 from simstudy.simulate.observe.sampling import People, fill_quotas
@@ -123,9 +123,18 @@ class Secondary(Design):
             traits = Traits(people["trait"][:, None], ("hippocampus",))
             cohort = Sample(genotypes, traits, people["covariates"], COVARIATES, people["status"], prevalence)
             sample = replace(cohort.take(rows), cohort=lambda: cohort)
-            return sample, replace(truth, achieved={"prevalence": prevalence}, exhibits={})
+            null_snps = None if affected else self._null_snps(sample, intercept)
+            return sample, replace(truth, achieved={"prevalence": prevalence}, exhibits={}, null_snps=null_snps)
 
         return draw
+
+    def _null_snps(self, sample: Sample, intercept: float) -> NullSnps:
+        setup, status = SETUPS[self.setup], sample.status
+        assert status is not None
+        by_genotype = intercept + setup.snp_on_disease * np.arange(3) + setup.trait_on_disease * sample.traits.values
+        risk = expit(by_genotype) @ [(1 - setup.maf) ** 2, 2 * setup.maf * (1 - setup.maf), setup.maf**2]
+        bounds = np.column_stack([np.where(status, risk, 1), np.where(status, 0, risk)])
+        return NullSnps(np.array([[setup.maf]]), None, setup.snp_on_disease, bounds)
 
     def _people(self, size: int, intercept: float, rng: np.random.Generator) -> People:
         setup = SETUPS[self.setup]

@@ -99,6 +99,18 @@ def draw_stages(log_odds: Array, settings: DiseaseSettings, rng: np.random.Gener
     return np.select([diseased, unhealthy], [DISEASED, INTERMEDIATE], HEALTHY)
 
 
+def stage_risks(log_odds: Array, direct: Array, people: Array, stage: Array, settings: DiseaseSettings) -> Array:
+    """`NullSnps.risk` (n, 2) of some people. Everyone has `log_odds` from their traits, and `direct` from a SNP."""
+    effects, counts = np.unique(direct, return_counts=True)
+    at_least = np.zeros((len(people), DISEASED + 2))
+    at_least[:, HEALTHY] = 1
+    shares = {INTERMEDIATE: settings.prevalence + settings.intermediate, DISEASED: settings.prevalence}
+    for worse, share in shares.items():
+        intercept = intercept_for(log_odds + direct, share)
+        at_least[:, worse] = expit(intercept + log_odds[people, None] + effects) @ counts / len(direct)
+    return np.take_along_axis(at_least, stage[people, None] + np.arange(2), axis=1)
+
+
 def status_of(stage: Array, contrast: str) -> Array:
     return np.array(CONTRASTS[contrast], np.int8)[stage]
 
