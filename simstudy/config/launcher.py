@@ -1,7 +1,8 @@
 """Jobs through Hydra's launchers: joblib on one machine, submitit on Slurm."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import deepcopy
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,8 @@ from omegaconf import DictConfig
 from simstudy.config.grid import Grid
 from simstudy.settings import InputError
 from simstudy.study.runner import Job, Launcher, available_cores, exit_with
+
+Guard = Callable[[], AbstractContextManager[None]]  # what a job runs within
 
 _RESUBMISSIONS = 100  # of a job that times out; each goes on from the store
 
@@ -36,18 +39,18 @@ def launcher_for(grid: Grid, out: Path, workers: int | None) -> Launcher | None:
     config.hydra.overrides.hydra.append(f"hydra.sweep.dir={QuotedString(folder, Quote.single).with_quotes()}")
     if options.get("max_num_timeout") == 0:
         options.max_num_timeout = _RESUBMISSIONS
-    prepare: Callable[[], None] | None = None  # a job's first step
+    guard: Guard = nullcontext
     if options._target_.endswith("SlurmLauncher"):
         slurm.adjust_options(config)
-        prepare = slurm.resume_on_sigterm
+        guard = slurm.resuming_on_sigterm
     if "n_jobs" in options:  # joblib: the jobs are this process's workers
         options.n_jobs = workers or (options.n_jobs if options.n_jobs > 0 else available_cores())
-        workers, prepare = 1, partial(exit_with, os.getpid())
+        workers, guard = 1, partial(_tied_to, os.getpid())
 
     def launch(jobs: Sequence[Job]) -> None:
         with grid.file.initialised(), slurm.watching_queue():
             context = HydraContext(config_loader=GlobalHydra.instance().config_loader(), callbacks=Callbacks(config))
-            task: Callable[[DictConfig], None] = partial(_run_job, jobs, workers, prepare)
+            task: Callable[[DictConfig], None] = partial(_run_job, jobs, workers, guard)
             launcher = Plugins.instance().instantiate_launcher(context, task, config)
             try:
                 returns = launcher.launch([[f"+job={index}"] for index in range(len(jobs))], initial_job_idx=0)
@@ -60,7 +63,12 @@ def launcher_for(grid: Grid, out: Path, workers: int | None) -> Launcher | None:
     return launch
 
 
-def _run_job(jobs: Sequence[Job], workers: int | None, prepare: Callable[[], None] | None, config: DictConfig) -> None:
-    if prepare:
-        prepare()
-    jobs[config.job](workers)
+def _run_job(jobs: Sequence[Job], workers: int | None, guard: Guard, config: DictConfig) -> None:
+    with guard():
+        jobs[config.job](workers)
+
+
+@contextmanager
+def _tied_to(parent: int) -> Iterator[None]:
+    exit_with(parent)
+    yield

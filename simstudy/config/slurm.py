@@ -20,6 +20,7 @@ _PASS_ON_CORES = '[ -z "$SLURM_CPUS_PER_TASK" ] || export SRUN_CPUS_PER_TASK=$SL
 _MEMORY_KEYS = ("mem", "mem_per_cpu", "mem_per_gpu")  # sbatch takes only one, and mem_gb is its --mem
 _GONE = "no longer in the queue"
 _ENDED = {"BOOT_FAIL", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT", _GONE}
+_SIGNAL_LAG = 5  # seconds by which a job's signal may follow that of its workers
 _LONGEST_PAUSE = 60  # seconds between looks at the queue, in which an ended job stays for 300 by default
 
 
@@ -46,13 +47,19 @@ def _is_profile_memory(config: DictConfig) -> bool:
     return not typed and config.hydra.launcher.mem_gb == profile.mem_gb
 
 
-def resume_on_sigterm() -> None:
+@contextmanager
+def resuming_on_sigterm() -> Iterator[None]:
     """Make this job start again from the store when it gets SIGTERM.
 
     Slurm sends that to all of a job's processes, whether it is pre-empted or cancelled, and kills them later. The death
     of its workers is thus no failure to report: Slurm requeues the job or ends it.
     """
     signal.signal(signal.SIGTERM, lambda *_: os.execv(sys.executable, sys.orig_argv))
+    try:
+        yield
+    except Exception:
+        time.sleep(_SIGNAL_LAG)
+        raise
 
 
 @contextmanager

@@ -1,5 +1,8 @@
+import os
 import shutil
+import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -18,6 +21,7 @@ def stall(sample, rng):
     folder = pathlib.Path(__file__).parent
     if "SLURM_JOB_ID" in os.environ and not (folder / "signalled").exists():
         if "SLURM_RESTART_COUNT" not in os.environ and any(folder.glob("out/store/*/*/*.parquet")):
+            (folder / "pid").write_text(str(os.getpid()))
             (folder / "stalled").touch()
             time.sleep(120)
     return rng.random(3)
@@ -87,11 +91,13 @@ def test_a_preempted_job_resumes(tmp_path, slurm, partition):
     assert summary(out) == unbroken(study, "workers=1")
 
 
-def test_a_job_goes_on_after_sigterm_alone(tmp_path, slurm):
-    study, out = stalling(tmp_path, 2), tmp_path / "out"
+def test_a_job_goes_on_after_sigterm_even_if_its_children_get_it_first(tmp_path, slurm):
+    study, out = stalling(tmp_path, 1), tmp_path / "out"
     with started(study, out, *SLURM) as process:
         job, _ = stalled_job(out)
         (tmp_path / "signalled").touch()
+        os.kill(int((tmp_path / "pid").read_text()), signal.SIGTERM)
+        time.sleep(0.5)
         subprocess.run(["scancel", "--signal=TERM", job], check=True)
         assert process.wait(90) == 0, process.stderr.read()
     assert summary(out) == unbroken(study, "workers=1")
