@@ -141,6 +141,8 @@ class _Uses:
         """What would make the key count; nothing if it counts in some scenario."""
         if key.startswith("hydra"):
             return _need_in(self._of_the_verb, key)
+        if key.startswith("effect.") and all(scenario.design.is_null for scenario in self.scenarios):
+            return ""  # the null version of a study keeps the keys of its effect
         is_set = any(each.has(key) for each in self._each())  # `vary` may name a key that is at its default
         need = ""
         for each in self._each():

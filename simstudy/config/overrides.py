@@ -80,7 +80,7 @@ def swept_values(key: str, values: Any) -> list[Any]:
 def plain(key: str, value: Any) -> Any:
     """A Python value as a study file would hold it: numpy's numbers, arrays, ranges and paths become built-in ones."""
     if isinstance(value, np.ndarray) and value.ndim == 0:
-        value = value[()]
+        return plain(key, value.tolist() if np.ma.is_masked(value) else value[()])
     if isinstance(value, np.floating):
         return float(str(value))  # so that float32's 0.1 is 0.1
     if isinstance(value, np.integer | np.bool_ | np.str_):

@@ -52,7 +52,7 @@ class StudyFile:
         """Whether `key=value` chooses a file of a Hydra group."""
         if "." in key or not isinstance(value, str | int):
             return False
-        options = [path.stem for root in (catalogue.CONF, self.folder) for path in (root / key).glob("*.yaml")]
+        options = sorted({path.stem for root in (catalogue.CONF, self.folder) for path in (root / key).glob("*.yaml")})
         if str(value) in options:
             return key != "method"
         if (catalogue.CONF / key).is_dir() and key not in ("method", "published"):

@@ -87,6 +87,7 @@ def test_the_summary_is_that_of_the_command_line(tmp_path):
         ({"sample.n": range(10**20)}, "sample.n: a range may hold"),
         ({"sample": {"n": {100, 200}}}, "sample.n: takes numbers"),
         ({"sample.n": [100, 5]}, "sample.n: should be greater"),
+        ({"sample.n": np.ma.array([100, 200], mask=[0, 1])}, "sample.n: should be a valid integer, not None"),
         ({"sample.n": np.nan}, "sample.n: should be a finite number"),
         ({"sample.nn": [100, 200]}, "did you mean n?"),
         ({"replicates": [10, 20]}, "replicates: cannot be swept"),

@@ -36,6 +36,7 @@ def own_study(text, **files):
         ("run rfdm_vectors traits.visits.missed=0,0.9", "traits.visits.missed", "traits.kind=visits"),
         ("run quickstart traits={voxels:{fwhm:2}}", "traits.voxels.fwhm", "traits.kind=voxels"),
         ("run quickstart scenarios=[{traits.site_sd:1}]", "traits.site_sd", "traits.sites"),
+        ("run srrr_vs_mulm effect.size=0,0.1 effect.acts_on=slope", "effect.acts_on", "traits.kind=visits"),
         ("run head_to_head effect=epistatic", "effect=epistatic", "effect.model"),
         ("run quickstart method.skat.permutations=99", "method.skat.permutations", "skat in `methods`"),
         ("run head_to_head methods=[mulm_mean] method.mulm.permutations=99", "method.mulm.perm", "mulm in `methods`"),
@@ -74,6 +75,7 @@ def test_an_idle_override_is_refused_with_what_would_make_it_count(arguments, ke
     [
         "quickstart traits.kind=vectors,visits traits.visits.missed=0.5",
         "quickstart effect.size=0 effect.model=epistatic effect.snps=4",
+        "srrr_vs_mulm effect.size=0 effect.acts_on=slope effect.target=disease",
         "quickstart methods=[mulm]",
         "voxel_vs_roi traits.kind=vectors methods=[mulm_rois]",
         "head_to_head mcse=null adjusted=false",
