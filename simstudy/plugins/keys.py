@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 
 _MOST_STARTS = 50
 
-_records: dict[Path, set[Path]] = {}  # by its folder, each record as this process last read it
+_first_read: dict[Path, set[Path]] = {}  # by its folder, each record as this process first found it
 
 
 def file_key(file: Path, process: UserProcess, declared: Collection[Path]) -> str:
@@ -33,11 +33,11 @@ def file_key(file: Path, process: UserProcess, declared: Collection[Path]) -> st
     record = cache_folder() / "plugins" / digest([file, early])
     ignored = {path.resolve() for path in declared}
     late = _read(record)
+    _first_read.setdefault(record, late.copy())
     for path in map(Path, process.late_files()):
         if path not in late and path.resolve() not in ignored and path.is_file():
             _add(record, path, file)
             late.add(path)
-    _records[record] = late
     covered = late | {rival for path in late for rival in _namesakes(path, imports.folders)}
     return digest([early, _contents([path for path in covered if path.resolve() not in ignored], file.parent)])
 
@@ -48,11 +48,12 @@ def repeated_on_discovery(run: Callable[Arguments, Result]) -> Callable[Argument
     @wraps(run)
     def repeated(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
         for _ in range(_MOST_STARTS):
-            known = {record: _read(record) for record in _records}
+            before = {record: _read(record) for record in _first_read}
             try:
                 return run(*arguments, **options)
             except InputError:
-                if all(_read(record) <= known.get(record, set()) for record in _records):
+                known = _first_read | before
+                if all(_read(record) <= paths for record, paths in known.items()):
                     raise
         raise InputError("a user's function loads further files with every start; list them under `depends_on`")
 
