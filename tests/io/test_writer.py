@@ -17,6 +17,7 @@ TABLE = pd.DataFrame(
         'a "b", c': ["a,b", 'c"d', "e\tf", "g\nh", "", None, "é", "NA"],
         "plain": ["rs1", None] * 4,
         "mixed": [1, 0.123456789, "x", [1, 2], None, True, {"a": 1}, np.nan],
+        "blank": [""] * 8,
         "nothing": [None] * 8,
         "level": pd.Categorical(["a", "b", None, "a"] * 2),
     }

@@ -24,7 +24,7 @@ def write_table(table: pd.DataFrame, path: Path, digits: int | None = None) -> N
     """Write `table` with numbers to so many significant digits, or in full. A .tsv file spells a gap as NA."""
     separator, gap = ("\t", "NA") if path.suffix == ".tsv" else (",", "")
     header = separator.join(_quoted(str(as_text(name)), separator) for name in table.columns)
-    parts = [f"{header}\n".encode()]
+    parts: list[bytes | memoryview] = [f"{header}\n".encode()]
     if not table.empty:
         columns = [_cells(column, separator, digits) for _, column in table.items()]
         gaps = pc.JoinOptions(null_handling="replace", null_replacement=gap)
@@ -52,7 +52,7 @@ def _cells(column: pd.Series, separator: str, digits: int | None) -> pa.Array:
 
 def _text_cells(cells: pa.Array, separator: str) -> pa.Array:
     initials = pc.unique(pc.utf8_slice_codeunits(cells, 0, 1)).drop_null().to_pylist()
-    text = bytes(_joined(cells.drop_null()))
+    text = bytes(_joined(cells))
     needs_quotes = any(mark.encode() in text for mark in (separator, '"', "\n", "\r"))
     if not needs_quotes and all(initial.isalnum() for initial in initials if initial):
         return cells
@@ -77,6 +77,8 @@ def _quoted(cell: str, separator: str) -> str:
     return cell
 
 
-def _joined(strings: pa.Array) -> pa.Buffer:
-    """Strings without nulls, end to end."""
-    return pc.binary_join(pa.ListArray.from_arrays([0, len(strings)], strings), "")[0].as_buffer()
+def _joined(strings: pa.Array) -> memoryview:
+    """The strings end to end, which is how Arrow keeps them."""
+    _, offsets, text = strings.buffers()
+    starts = np.frombuffer(offsets, np.int32)[strings.offset :]
+    return memoryview(text or b"")[starts[0] : starts[len(strings)]]
