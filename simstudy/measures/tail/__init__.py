@@ -1,0 +1,1 @@
+"""Error rates too small to count, for methods that score each SNP alone."""
