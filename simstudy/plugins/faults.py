@@ -2,7 +2,6 @@
 
 import errno
 import pickle
-import re
 import signal
 import traceback
 from contextlib import suppress
@@ -28,12 +27,6 @@ def describe_exit(name: str, status: int) -> str:
 
 def describe_timeout(seconds: float) -> str:
     return f"no answer within {seconds:g} s"
-
-
-def had_less_time(cause: str, seconds: float) -> bool:
-    """Whether a stored failure is that of a time limit below `seconds`."""
-    match = re.fullmatch(r"(?:data: )?no answer within ([\d.e+-]+) s", cause)
-    return match is not None and float(match[1]) < float(f"{seconds:g}")
 
 
 class UserTraceback(Exception):

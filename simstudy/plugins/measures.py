@@ -7,11 +7,12 @@ from dataclasses import fields
 from typing import Any, Self
 
 import numpy as np
-from pydantic import ConfigDict, model_validator
+from pydantic import ConfigDict, PositiveFloat, model_validator
 
 from simstudy.cache import checksum
 from simstudy.data import Findings, Truth
 from simstudy.plugins.function import NamedFunction
+from simstudy.plugins.program import TIME_LIMIT
 from simstudy.settings import FitError, InputPath, Settings
 
 _FIELDS = frozenset(field.name for field in fields(Findings))
@@ -26,14 +27,15 @@ class FunctionMeasure(Settings):
     about: str = ""
     larger_is_better: bool | None = None
     depends_on: tuple[InputPath, ...] = ()
+    timeout: PositiveFloat = TIME_LIMIT
 
     @model_validator(mode="after")
     def _callable(self) -> Self:
-        self.target.check(2, self.model_extra or {})
+        self.target.check(2, self.model_extra or {}, self.depends_on)
         return self
 
     def fingerprint(self) -> object:
-        return [self.target.fingerprint(), [checksum(path) for path in self.depends_on]]
+        return [self.target.fingerprint(self.depends_on), [checksum(path) for path in self.depends_on]]
 
     def __call__(self, stored: Mapping[str, Any], whole: Callable[[], Findings], truth: Truth) -> float:
         """The value, or NaN where it does not apply. `whole` is called only if the `stored` fields are not enough."""
@@ -42,7 +44,7 @@ class FunctionMeasure(Settings):
         return self._value(whole(), truth)
 
     def _value(self, findings: Findings, truth: Truth) -> float:
-        answer = self.target.call(findings, truth, **(self.model_extra or {}))
+        answer = self.target.call(findings, truth, timeout=self.timeout, **(self.model_extra or {}))
         if answer is None:
             return math.nan
         value = np.asarray(answer)

@@ -24,22 +24,19 @@ class UserMethod(Method):
     own_unit: Literal["snp", "gene", "pair"] = Field("snp", alias="unit")
     own_needs: tuple[Literal["status", "prevalence"], ...] = Field((), alias="needs")
     own_permutes: Literal["residuals", "genotypes"] = Field("genotypes", alias="permutes")
+    own_marginal: bool = Field(False, alias="marginal")
     depends_on: tuple[InputPath, ...] = ()  # other files whose change calls for new results
 
     takes = property(lambda self: ("vectors" if self.one_trait else self.own_takes,))
     one_trait = property(lambda self: self.own_takes == "trait")
     unit = property(lambda self: self.own_unit)
     needs = property(lambda self: self.own_needs)
+    marginal = property(lambda self: self.own_marginal)
     permutes = property(lambda self: self.own_permutes)
 
     @property
     def _extra(self) -> dict[str, Any]:
         return self.model_extra or {}
-
-    @property
-    def timeout_fails_whole_fit(self) -> bool:
-        """If so, no finished fit depends on `timeout`. A failed trait or permutation leaves the others standing."""
-        return not (self.one_trait or self.permutations)
 
     def fingerprint(self) -> object:
         return [checksum(path) for path in self.depends_on]
@@ -62,10 +59,6 @@ class FunctionMethod(UserMethod):
                 raise ValueError(f"timeout should be a positive number of seconds, not {self._extra['timeout']!r}")
         self.target.check(2, self._options(), self.depends_on)
         return self
-
-    @property
-    def timeout_fails_whole_fit(self) -> bool:
-        return super().timeout_fails_whole_fit and not self._owns_timeout
 
     def fingerprint(self) -> object:
         return [super().fingerprint(), self.target.fingerprint(self.depends_on)]

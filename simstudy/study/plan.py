@@ -13,6 +13,7 @@ from simstudy.io.folder import claim_folder
 from simstudy.measures.catalogue import QUANTITIES
 from simstudy.measures.estimate import Estimate, Z
 from simstudy.measures.families.power import ADJUSTED_POWER, POWER
+from simstudy.plugins.keys import repeated_on_discovery
 from simstudy.settings import InputError, Probability, Settings
 from simstudy.study.cell import Cell
 from simstudy.study.request import inspect, request
@@ -31,6 +32,7 @@ class PlanSettings(Settings):
     measure: str | None = None  # by default `power`, or `adjusted_power` for a method without p-values
 
 
+@repeated_on_discovery
 def plan(
     study: Study, settings: PlanSettings, varied: Callable[[Scenario, float], Scenario], out: Path, quiet: bool = True
 ) -> pd.DataFrame:

@@ -4,6 +4,7 @@ from math import ceil
 from pathlib import Path
 
 from simstudy.io.folder import claim_folder
+from simstudy.plugins.keys import repeated_on_discovery
 from simstudy.store.history import History
 from simstudy.store.manifest import Request
 from simstudy.study.cell import Cell
@@ -20,6 +21,7 @@ _MARGIN = 1.1  # on the replicates that the present error calls for
 _MOST_GROWTH = 4  # of the replicates, in one step
 
 
+@repeated_on_discovery
 def run_study(study: Study, out: Path, launcher: Launcher | None = None, quiet: bool = True) -> Results:
     """Compute what `out` lacks of the study, and summarise it."""
     manifest = manifest_of(study)

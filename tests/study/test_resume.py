@@ -46,7 +46,7 @@ def test_twenty_kills_change_no_byte(study, out):
 @pytest.mark.parametrize("blow", ["ctrl-c", "worker", "parent"])
 def test_a_parallel_run_resumes_and_leaves_no_worker(study, out, blow):
     with started(study, out, "workers=2", pause=0.03) as process:
-        wait_until(lambda: blocks(out))
+        wait_until(lambda: len(blocks(out)) > 2)  # so both methods of one task are stored
         workers = workers_of(process)
         assert len(workers) == 2
         if blow == "ctrl-c":

@@ -1,7 +1,7 @@
 """The null distribution of a SNP's statistic far into its tail, by subset simulation (Au and Beck 2001).
 
-The subjects and their traits stay fixed. Candidate SNPs go to the method as the columns of one sample. In each stage the
-highest of them start Markov chains that stay above the rest, and the states of those chains are the next candidates.
+The subjects and their traits stay fixed. Candidate SNPs go to the method as the columns of one sample. In each stage
+the highest start Markov chains that stay above the rest, and the states of those chains are the next candidates.
 """
 
 from collections.abc import Callable
