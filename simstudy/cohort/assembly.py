@@ -16,7 +16,8 @@ from simstudy.cohort.settings import AnalysisSettings
 from simstudy.data import Array, Genes, Genotypes, Sample, Snps, Traits
 from simstudy.io.genes import read_genes, window_genes
 from simstudy.io.genotypes import open_genotypes
-from simstudy.io.genotypes.calls import GenotypeFile, chromosome_name
+from simstudy.io.genotypes.calls import GenotypeFile
+from simstudy.io.genotypes.region import Region
 from simstudy.io.tables import listing, with_indicators
 from simstudy.layouts import layout_of
 from simstudy.settings import InputError
@@ -59,7 +60,8 @@ def match_files(settings: AnalysisSettings) -> Matched:
     notes = [f"{count:,} SNPs {change}." for change, count in file.renamed.items() if count]
     snps = Ledger("SNPs", file.snps.name)
     if settings.region:
-        snps.exclude(~_in_region(file.snps, settings.region), f"outside region {settings.region}")
+        inside = Region.parse(settings.region).holds(file.snps.chromosome, file.snps.position)
+        snps.exclude(~inside, f"outside region {settings.region}")
     if settings.genes:  # a bad file is refused before the long work
         read_genes(settings.genes, file.snps, settings.gene_flank)
 
@@ -128,12 +130,6 @@ def build_cohort(matched: Matched, settings: AnalysisSettings, needs_genes: bool
         "traits": matched.trait_ledger.steps,
     }
     return Cohort(sample, subjects, snps, quality.relatives, steps, notes)
-
-
-def _in_region(snps: Snps, region: str) -> Array:
-    chromosome, _, span = region.partition(":")
-    start, end = map(int, span.split("-")) if span else (0, np.inf)
-    return (snps.chromosome == chromosome_name(chromosome)) & (start <= snps.position) & (snps.position <= end)
 
 
 def _complete(traits: Traits, roster: Roster, ledger: Ledger, least_rate: float, notes: list[str]) -> Traits:

@@ -91,7 +91,9 @@ class StudyFile:
         overrides, replaced = [], []
         for name, value in choices.items():
             text = f"{name}={_spelled(value)}"
-            if name.startswith("hydra"):
+            if name.startswith("hydra.launcher.additional_parameters."):  # any option of sbatch
+                overrides.append(f"++{text}")
+            elif name.startswith("hydra"):
                 overrides.append(text)
             elif name in present:
                 overrides.append(text)

@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 from simstudy.plugins.faults import Raised
 from simstudy.plugins.loading import Loader
-from simstudy.plugins.messages import LentCalls, Reply, Request, encode, generators_among, plain, stream_of
+from simstudy.plugins.messages import Call, LentCalls, Reply, encode, generators_among, plain, stream_of
 
 TRACE_SIGNAL = signal.SIGVTALRM  # ends the process with a traceback, even from inside C code
 
@@ -71,7 +71,7 @@ def _answer_requests(connection: Connection, module: ModuleType, lifeline: int) 
     limited = None
     while True:
         try:
-            request: Request = pickle.loads(connection.recv_bytes())
+            request: Call = pickle.loads(connection.recv_bytes())
         except (AttributeError, ImportError) as error:
             connection.send_bytes(encode(Reply(refusal=f"an argument cannot be copied to the function: {error}")))
             continue
@@ -96,7 +96,7 @@ def _limit_threads(threads: int) -> None:
         os.environ[name] = str(threads)
 
 
-def _batch(request: Request, module: ModuleType, folder: Path) -> Reply:
+def _batch(request: Call, module: ModuleType, folder: Path) -> Reply:
     """The pickled answers for the first seeds: as many as take a moment, up to the first that fails."""
     function = getattr(module, request.name)
     options = encode(request.options)  # each call gets its own copy
@@ -112,7 +112,7 @@ def _batch(request: Request, module: ModuleType, folder: Path) -> Reply:
     return Reply(answers)
 
 
-def _reply(request: Request, module: ModuleType) -> Reply:
+def _reply(request: Call, module: ModuleType) -> Reply:
     try:
         function = getattr(module, request.name)
         if request.action == "signature":

@@ -23,7 +23,7 @@ Stream = tuple[Mapping[str, Any], int]  # a random generator's state, and how ma
 _PROTOCOL = 4  # with 5, the copy of a read-only array is read-only
 
 
-class Request(NamedTuple):
+class Call(NamedTuple):
     action: Action
     name: str
     arguments: Sequence[Any]

@@ -31,11 +31,11 @@ from simstudy.plugins.faults import Raised, UserTraceback, describe_exit, descri
 from simstudy.plugins.loading import Imports, Stamp, is_installed, module_names, stamp
 from simstudy.plugins.messages import (
     Action,
+    Call,
     LentCalls,
     PackedMembers,
     Read,
     Reply,
-    Request,
     catch_up,
     encode,
     generators_among,
@@ -166,7 +166,7 @@ class UserProcess:
         """The answer, or the user's own exception. A crash, an exit or no answer in time is a FitError."""
         sent = [self._sendable(each) if isinstance(each, Sample) else each for each in arguments]
         try:
-            reply = self._exchange(encode(Request(action, name, sent, options, _threads())), timeout)
+            reply = self._exchange(encode(Call(action, name, sent, options, _threads())), timeout)
         finally:
             self._lent.clear()
             self.last_used = time.monotonic()

@@ -15,12 +15,13 @@ from simstudy.cache import checksum
 from simstudy.data import Array, Snps
 from simstudy.io.fetch import hapmap3_folder
 from simstudy.io.genetic_map import interpolate, read_genetic_map
-from simstudy.io.genotypes import genotype_paths, open_panel
+from simstudy.io.genotypes import format_module, genotype_paths, open_panel
 from simstudy.io.genotypes.calls import UNPLACED
 from simstudy.io.genotypes.panel import Panel, Site
 from simstudy.io.genotypes.region import Region
 from simstudy.io.populations import read_people
 from simstudy.settings import InputError, InputPath, Settings
+from simstudy.source import code_key
 
 BUNDLED = Path(__file__).parent / "panel" / "1000g_eur_chr20.vcf.gz"
 MOST_MISSING = 0.05  # a SNP with a larger share of missing alleles is skipped
@@ -66,6 +67,10 @@ class FounderSettings(Settings):
         for text in regions or ():
             Region.parse(text)
         return regions
+
+    def fingerprint(self) -> str:
+        """A key for the code of the formats that are read."""
+        return code_key(*(format_module(path) for path in self.path or [BUNDLED]))
 
     def files(self) -> list[Path]:
         """Every input file that is read."""

@@ -69,7 +69,8 @@ class Population:
 
 def load_population(founders: FounderSettings, evolution: EvolutionSettings, seed: int) -> Population:
     """The population of a seed, evolved only if these settings, input files and code have not given it before."""
-    key = digest([repr((founders, evolution, seed)), input_checksums(founders), _CODE, evolution.fingerprint()])
+    code = [_CODE, founders.fingerprint(), evolution.fingerprint()]
+    key = digest([repr((founders, evolution, seed)), input_checksums(founders), code])
     if key not in _loaded:
         if len(_loaded) > 1:
             del _loaded[next(iter(_loaded))]

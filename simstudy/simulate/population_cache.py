@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TypeVar
 
 from simstudy.cache import cache_folder
-from simstudy.settings import InputError
 
 CACHE_BYTES = 4 * 2**30  # beyond this, the files used longest ago are deleted
 
@@ -20,10 +19,8 @@ Stored = TypeVar("Stored")
 def cached(key: str, evolve: Callable[[], Stored]) -> Stored:
     """What is stored whole under `key`, or else the result of `evolve`, which is then stored."""
     folder = cache_folder() / "populations"
-    try:
+    with suppress(OSError):  # without it, each process evolves for itself
         folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: {error.strerror}; set SIMSTUDY_CACHE to a folder that you can write") from error
     for path in folder.glob(f"{key}-*.pickle"):
         with suppress(OSError), path.open("rb") as file:  # another process may have deleted it
             if path.name == _name(key, file):

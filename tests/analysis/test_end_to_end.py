@@ -8,8 +8,8 @@ from simstudy.analysis.run import analyze
 from simstudy.cohort.settings import AnalysisSettings
 from simstudy.config.components import build_methods
 
-DESIGN = "sample.n=150 founders.snps=60 effect.size=0.5 effect.snps=1 traits.rois=8 traits.affected=4"
-DESIGN += " traits.voxels.width=4 traits.voxels.roi_width=2"
+DESIGN = "sample.n=150 founders.snps=60 effect.size=0.5 effect.snps=1 traits.affected=4"
+VOXELS = ["traits.voxels.width=4", "traits.voxels.roi_width=2"]
 IMAGING = {"voxels": {"images": "voxels.nii.gz", "atlas": "atlas.nii.gz"}, "networks": {"networks": "networks.npz"}}
 TABLES = {name: f"{name}.tsv" for name in ("phenotypes", "covariates", "genes")}
 OTHER_KINDS = [
@@ -25,7 +25,8 @@ def simulated(tmp_path_factory):
     made = {}
     for kind in ("vectors", "visits", "voxels", "networks"):
         out = tmp_path_factory.mktemp(kind)
-        sample, truth, _ = api.simulate(None, [*DESIGN.split(), f"traits.kind={kind}", f"out={out}"])
+        rois = VOXELS if kind == "voxels" else ["traits.rois=8"]
+        sample, truth, _ = api.simulate(None, [*DESIGN.split(), *rois, f"traits.kind={kind}", f"out={out}"])
         files = {"genotypes": "genotypes.bed", **TABLES, **IMAGING.get(kind, {})}
         (signal,), genes = truth.signals, sample.genes
         names = {name for name, members in zip(genes.name, genes.members, strict=True) if set(members) & set(signal)}

@@ -1,12 +1,15 @@
 import pickle
-import pkgutil
+import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from bed_reader import open_bed, to_bed
 
-from simstudy.io.genotypes import FORMATS, formats, open_genotypes
+import simstudy
+from simstudy.io.genotypes import open_genotypes
 from simstudy.io.genotypes.region import Region
 from simstudy.settings import InputError
 
@@ -133,9 +136,22 @@ def test_counts(tmp_path):
         open_genotypes(path)
 
 
-def test_every_file_of_a_format_is_in_use():
-    names = [found.name for found in pkgutil.iter_modules(formats.__path__, f"{formats.__name__}.")]
-    assert {pkgutil.resolve_name(f"{name}:FORMAT") for name in names} == set(FORMATS)
+def test_a_new_file_is_a_new_format_and_only_its_users_keys_follow_it(tmp_path):
+    package = shutil.copytree(Path(simstudy.__file__).parent, tmp_path / "simstudy")
+    (tmp_path / "g.toy").touch()
+    script = (
+        "from simstudy.simulate.designs.imaging import Imaging\n"
+        "from simstudy.store.keys import data_key\n"
+        "print(*(data_key(Imaging(founders={'path': path}), 1, False, []) for path in ('g.toy', None)))"
+    )
+    keys = []
+    for version in (1, 2):
+        toy = f"from simstudy.io.genotypes.format import *\nFORMAT = Format(named('.toy'))\nVERSION = {version}\n"
+        (package / "io/genotypes/formats/toy.py").write_text(toy)
+        keys.append(subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).split())
+    (toy_before, bundled_before), (toy_after, bundled_after) = keys
+    assert toy_before != toy_after
+    assert bundled_before == bundled_after
 
 
 def test_a_region_includes_its_ends_however_the_chromosome_is_spelled():

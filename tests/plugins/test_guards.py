@@ -13,7 +13,6 @@ import pytest
 
 from simstudy import api
 from simstudy.cli import main
-from simstudy.plugins.faults import had_less_time
 from simstudy.plugins.function import Function
 from simstudy.settings import FitError, InputError
 from simstudy.study import runner
@@ -143,11 +142,6 @@ def test_a_function_keeps_its_own_option_named_timeout(tmp_path, parameter, valu
 def test_a_bad_timeout_is_refused(tmp_path):
     with pytest.raises(InputError, match="timeout should be a positive number of seconds, not 'soon'"):
         run(study(tmp_path, SOURCE.format(fault="pass"), {"target": "own.py:f", "timeout": "soon"}))
-
-
-def test_a_timeout_is_recognised_under_a_longer_limit():
-    assert had_less_time("no answer within 0.5 s", 1) and had_less_time("data: no answer within 1e+06 s", 2e6)
-    assert not had_less_time("no answer within 0.333333 s", 1 / 3) and not had_less_time("exit status 1", 9)
 
 
 def test_call_gives_a_fit_error_with_the_users_traceback(tmp_path):

@@ -9,7 +9,6 @@ import sys
 import pytest
 
 from simstudy.plugins.function import Function
-from simstudy.plugins.keys import repeated_on_discovery
 from simstudy.settings import InputError
 from tests.plugins import own_study
 from tests.plugins.own_study import stored, study, write
@@ -28,7 +27,7 @@ ROUTES = {  # what runs at import, and the body of the function, which sets `val
     "exec": ("exec(open(LIB + '/helper.py').read())", "value = VALUE"),
 }
 
-run = repeated_on_discovery(own_study.run)
+run = own_study.run
 
 
 def routed(folder, route, **keys):

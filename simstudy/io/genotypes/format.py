@@ -20,6 +20,7 @@ class Format:
     files: Callable[[Path], list[Path]] = lambda path: [path]  # the main file, then its companions
     read_calls: Callable[[Sequence[Path]], GenotypeFile] | None = None
     read_haplotypes: Callable[[Sequence[Path], Sequence[Region]], Panel] | None = None
+    turn: int = 0  # formats that are known by a name are tried first, then those known by their content
 
 
 def named(*extensions: str) -> Callable[[Path], bool]:

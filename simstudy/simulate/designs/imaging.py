@@ -132,7 +132,7 @@ class Imaging(Design):
         return self.effect.size == 0
 
     def fingerprint(self) -> object:
-        return [self.traits.fingerprint(), self.evolution.fingerprint()]
+        return [self.founders.fingerprint(), self.traits.fingerprint(), self.evolution.fingerprint()]
 
     def describe(self) -> str:
         model = self.traits.model

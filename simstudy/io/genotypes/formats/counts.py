@@ -64,4 +64,4 @@ def _variants(names: Sequence[str], from_plink: bool) -> list[Variant]:
     return [Variant(name, UNPLACED, number, "counted", UNKNOWN_ALLELE) for number, name in enumerate(names, 1)]
 
 
-FORMAT = Format(recognises=lambda path: True, read_calls=_read_calls)
+FORMAT = Format(recognises=lambda path: True, read_calls=_read_calls, turn=2)

@@ -43,4 +43,4 @@ def _read_calls(files: Sequence[Path]) -> GenotypeFile:
     return streamed_file(files, ids, variants())
 
 
-FORMAT = Format(_recognises, read_calls=_read_calls)
+FORMAT = Format(_recognises, read_calls=_read_calls, turn=1)
