@@ -1,8 +1,9 @@
-defaults: [base, _self_]
+defaults: [base, evolution: paper, _self_]
 title: Are the simulated data realistic, and do the two engines agree?
 aim: >-
-  Each replicate evolves a population of its own, with simstudy's engine or with simuPOP. Do the engines agree on drift,
-  heterozygosity, LD decay and Fst, and are the requested prevalence and variance explained achieved?
+  Each replicate evolves a population of its own by the scheme of Sim et al. (2013), with simstudy's engine or with
+  simuPOP. Do the engines agree on drift, heterozygosity, LD decay and Fst, and are the requested prevalence and variance
+  explained achieved?
 notes:
   - >-
     achieved.csv has these findings. Heterozygosity is relative to the founders', and

@@ -1,4 +1,4 @@
-defaults: [base, _self_]
+defaults: [base, evolution: paper, _self_]
 title: Forests on distances between brain networks (Sim et al. 2013)
 aim: >-
   When genotype weakens the links of a few ROIs, which distance between covariance matrices or graphs lets a forest rank

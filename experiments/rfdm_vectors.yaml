@@ -1,4 +1,4 @@
-defaults: [base, _self_]
+defaults: [base, evolution: paper, _self_]
 title: Forests on distances between ROI vectors (Sim et al. 2013)
 aim: >-
   Does a forest on the distances between subjects' brain traits rank causal SNPs and interacting pairs better than a

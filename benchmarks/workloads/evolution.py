@@ -14,7 +14,7 @@ from simstudy.simulate.engines import simupop, wright_fisher
 from simstudy.simulate.evolution import EvolutionSettings, Plan, subpopulation_sizes
 from simstudy.simulate.packed import pack, unpack
 
-SETTINGS = EvolutionSettings(size=10_000, generations=500)
+SETTINGS = EvolutionSettings(size=10_000, generations=500, growth="linear", migration=1e-3)
 HAPMAP_POPULATIONS = [53, 113, 85, 88, 170, 90, 50, 143, 88, 113]
 MORGANS_APART = 2e-5  # 2 kb at 1e-8 per base pair, as on HapMap 3's chromosome 19
 

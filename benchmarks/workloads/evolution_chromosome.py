@@ -36,7 +36,8 @@ def run() -> Iterator[Row]:
 if __name__ == "__main__":
     start = time.process_time()
     founders = FounderSettings(path=PANEL, snps=None, maf=0)
-    population = evolve_population(founders, EvolutionSettings(size=100_000), np.random.default_rng(0))
+    evolution = EvolutionSettings(size=100_000, generations=500, growth="linear", migration=1e-3)
+    population = evolve_population(founders, evolution, np.random.default_rng(0))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     evolved = len(population.snps) + int(population.achieved["snps_lost"])
     print(json.dumps([evolved, population.generations, time.process_time() - start, peak / 1e9]))

@@ -14,7 +14,10 @@ from simstudy.settings import InputError, Probability, Settings, Share
 from simstudy.simulate.founders import Founders, FounderSettings
 from simstudy.source import code_key
 
-# Sim et al. (2013) ran 500 generations, which cost their 993 founders about 6% of their heterozygosity.
+# Nearly all drift comes from small generations, so by default there are none, and few large ones.
+INSTANT_GENERATIONS = 3
+STEERED_GENERATIONS = 20  # over fewer, selection would leave few parents
+# For gradual growth. The 500 generations of Sim et al. (2013) cost their 993 founders 6% of their heterozygosity.
 MOST_GENERATIONS = 500
 HETEROZYGOSITY_LOSS = 0.06
 
@@ -25,10 +28,11 @@ class EvolutionSettings(Settings):
     engine: Literal["numba", "simupop", "resample"] = "numba"
     size: Annotated[int, Field(ge=4, le=100_000_000)] = 10_000
     generations: Annotated[int, Field(ge=1, le=100_000)] | None = None  # None: see `default_generations`
-    growth: Literal["linear", "exponential"] = "linear"
+    growth: Literal["instant", "linear", "exponential"] = "instant"
     recombination: Annotated[float, Field(ge=0, le=1e-4)] | None = None  # per base pair; None: the map, or else 1e-8
     mutation: Annotated[float, Field(ge=0, le=0.01)] = 1e-8  # per SNP and generation, in both directions
-    migration: Annotated[float, Field(ge=0, le=0.5)] = 1e-3  # a person's chance to move to a neighbouring population
+    migration: Annotated[float, Field(ge=0, le=0.5)] = 0.0  # a person's chance to move to a neighbouring population
+    chain: Literal["fst", "alphabetical"] = "fst"  # who is whose neighbour, unless `founders.populations` says
     python: str | None = None  # an interpreter that has simuPOP; None: $SIMUPOP_PYTHON, or else this one
     steer: dict[str, Probability] | None = None  # SNP name -> the final frequency of the founders' minor allele
     null_share: Share = 0.5
@@ -49,11 +53,16 @@ class EvolutionSettings(Settings):
             idle["evolution.python"] = "evolution.engine=simupop"
         if self.generations == 1:
             idle["evolution.growth"] = "evolution.generations above 1"
+        if not self.migration:
+            idle["evolution.chain"] = "evolution.migration above 0"
+        if founders.populations:
+            idle["evolution.chain"] = "founders.populations=null, since that list is the chain"
         unlabelled = founders.path is None and founders.labels is None  # the bundled panel has no labels
         if unlabelled or len(founders.populations or ()) == 1:
-            idle["evolution.migration"] = "founders from several populations"
+            idle |= dict.fromkeys(["evolution.migration", "evolution.chain"], "founders from several populations")
         if self.engine == "resample":
-            keys = [f"evolution.{key}" for key in ("generations", "growth", "recombination", "mutation", "migration")]
+            names = ("generations", "growth", "recombination", "mutation", "migration", "chain")
+            keys = [f"evolution.{name}" for name in names]
             idle |= dict.fromkeys([*keys, "founders.map"], "an evolution.engine other than resample")
         return idle
 
@@ -111,7 +120,9 @@ def subpopulation_sizes(founders: Array, settings: EvolutionSettings) -> Array:
 
 
 def default_generations(founders: int, settings: EvolutionSettings) -> int:
-    """The most generations, up to 500, for which the expected loss of heterozygosity is at most 6%."""
+    """A few after instant growth. Or else the most, up to 500, that are expected to lose 6% of the heterozygosity."""
+    if settings.growth == "instant":
+        return STEERED_GENERATIONS if settings.steer else INSTANT_GENERATIONS
 
     def loss(generations: int) -> float:
         return float(1 - np.prod(1 - 0.5 / _totals(founders, settings, generations)[1:]))
@@ -120,5 +131,7 @@ def default_generations(founders: int, settings: EvolutionSettings) -> int:
 
 
 def _totals(founders: int, settings: EvolutionSettings, generations: int) -> Array:
+    if settings.growth == "instant":
+        return np.r_[founders, np.full(generations, settings.size)]
     path = np.linspace if settings.growth == "linear" else np.geomspace
     return np.rint(path(founders, settings.size, generations + 1)).astype(np.int64)

@@ -16,10 +16,11 @@ from simstudy.simulate.founders import Founders, FounderSettings, input_checksum
 from simstudy.simulate.packed import pack, unpack
 from simstudy.simulate.population_cache import cached
 from simstudy.simulate.read_only import read_only
-from simstudy.simulate.realism import Generation, compare
+from simstudy.simulate.realism import Generation, compare, order_by_fst
 from simstudy.source import code_key
 
 _CODE = code_key(__name__)
+_GROWTH = {"instant": "at once", "linear": "linearly", "exponential": "exponentially"}
 _loaded: dict[str, "Population"] = {}  # the last two populations that this process asked for
 
 
@@ -37,6 +38,7 @@ class Population:
     subpopulation_names: tuple[str, ...]
     subpopulation_frequency: Array  # (k, p)
     generations: int  # 0 if the founders were resampled
+    chain: tuple[str, ...]  # the subpopulations as neighbours; empty if nobody migrated
     source: str  # names the panel, the founders and the region, for a methods section
     achieved: dict[str, float]  # against the founders, before SNPs that became rare were dropped
     realism: dict[str, list[float]] = field(repr=False)
@@ -57,9 +59,14 @@ class Population:
             origin = f"Genotypes were resampled from {self.source} to a population of {len(self):,}."
         else:
             engine = " in simuPOP" if evolution.engine == "simupop" else ""
+            migration = "."
+            if self.chain:
+                migration = f", with migration at a rate of {evolution.migration:g} along {'-'.join(self.chain)}."
+            elif len(self.subpopulation_names) > 1:
+                migration = ", with no migration."
             origin = (
-                f"Genotypes were evolved{engine} from {self.source} over {self.generations} Wright-Fisher "
-                f"generations, to a population of {len(self):,} [@peng2010]."
+                f"Genotypes were evolved{engine} from {self.source} over {self.generations} Wright-Fisher generations "
+                f"[@peng2010], growing {_GROWTH[evolution.growth]} to a population of {len(self):,}{migration}"
             )
         return (
             f"{origin} Of the {len(self.snps):,} SNPs that passed the MAF filter, {(self.region > 0).sum():,} form a "
@@ -92,7 +99,13 @@ def evolve_population(founders: FounderSettings, evolution: EvolutionSettings, r
     offsets = 64 * np.cumsum([0, *(start.shape[1] for start in starts)])
     bits = np.concatenate([offsets[i] + np.arange(part.stop - part.start) for i, part in enumerate(regions)])
     before = Generation(np.hstack(starts), panel.population_sizes, bits)
-    after = Generation(_descend(panel, evolution, sizes, regions, starts, rng), sizes[-1], bits)
+    migrates = evolution.migration > 0 and evolution.engine != "resample" and len(before.sizes) > 1
+    chain = np.arange(len(before.sizes))
+    if migrates and evolution.chain == "fst" and not founders.populations:
+        chain = order_by_fst(before)
+    starts = [_regrouped(start, before.sizes, chain) for start in starts]
+    descendants = _descend(panel, evolution, sizes[:, chain], regions, starts, rng)
+    after = Generation(_regrouped(descendants, sizes[-1, chain], np.argsort(chain)), sizes[-1], bits)
     _check_steering(evolution.steer or {}, panel.snps, after)
     achieved, realism = compare(before, after, panel.snps, region)
 
@@ -117,6 +130,7 @@ def evolve_population(founders: FounderSettings, evolution: EvolutionSettings, r
         subpopulation_names=panel.population_names,
         subpopulation_frequency=np.abs(flip - after.subpopulation_frequency)[:, kept],
         generations=0 if evolution.engine == "resample" else len(sizes) - 1,
+        chain=tuple(panel.population_names[index] for index in chain) if migrates else (),
         source=panel.source,
         achieved=achieved | {"snps_lost": float(len(maf) - len(kept))},
         realism=realism,
@@ -136,6 +150,14 @@ def _cut_regions(snps: int, null_share: float) -> list[slice]:
             "but the null part needs at least two SNPs and the causal region one"
         )
     return [slice(*ends) for ends in pairwise([0, snps - null, snps - null // 2, snps])]
+
+
+def _regrouped(haplotypes: Array, sizes: Array, order: Array) -> Array:
+    """Haplotypes that are grouped by subpopulations of these `sizes`, with the groups in another order."""
+    if np.all(np.diff(order) > 0):
+        return haplotypes
+    groups = np.split(haplotypes, 2 * np.cumsum(sizes)[:-1])
+    return np.vstack([groups[index] for index in order])
 
 
 def _descend(

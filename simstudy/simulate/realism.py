@@ -6,7 +6,7 @@ Frequencies use everybody. LD and components use a bounded number of people and 
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 
@@ -79,6 +79,16 @@ def hudson_fst(frequency: Array, sizes: Array) -> float:
     between = frequency @ (1 - frequency).T
     total = between.sum() - np.trace(between)
     return float(1 - (len(sizes) - 1) * within.sum() / total) if total else 0.0
+
+
+def order_by_fst(generation: Generation) -> Array:
+    """The subpopulations in a row, similar ones side by side: the leaves of their UPGMA tree, in optimal order."""
+    from scipy.cluster.hierarchy import leaves_list, linkage
+
+    pairs = map(list, combinations(range(len(generation.sizes)), 2))
+    fst = [hudson_fst(generation.subpopulation_frequency[pair], generation.sizes[pair]) for pair in pairs]
+    order = leaves_list(linkage(np.maximum(fst, 0), "average", optimal_ordering=True))
+    return order if order[0] < order[-1] else order[::-1]
 
 
 def _spread(count: int, most: int) -> Array:

@@ -52,6 +52,7 @@ IMAGING = {
     "named and spurious SNPs": {**NAMED, "effect.spurious": 2},
     "resample": {**LABELLED, "evolution.engine": "resample"},
     "one generation": {**LABELLED, "evolution.generations": 1},
+    "migration": {"founders.labels": "@three_labels.tsv", "evolution.migration": 0.1},
     "one population": {**LABELLED, "founders.populations": ["north"]},
     "everything": {
         **LABELLED,
@@ -88,6 +89,7 @@ OTHER_VALUES = {
         "evolution.recombination": [1e-5],
         "evolution.mutation": [0.01],
         "evolution.migration": [0.3],
+        "evolution.chain": ["alphabetical"],
         "evolution.python": ["no-such-python"],
         "evolution.steer": ["@steer"],
         "evolution.null_share": [0.4],
@@ -182,6 +184,8 @@ def write_inputs(folder):
     people = next(line for line in panel if line.startswith("#CHROM")).split()[9:]
     write("labels.tsv", IID=people, population=np.resize(["north", "south"], len(people)))
     write("other_labels.tsv", IID=people, population=np.resize(["north", "south", "south"], len(people)))
+    by_first_snp = read_founders(FounderSettings(snps=1)).haplotypes.reshape(-1, 2).sum(axis=1)
+    write("three_labels.tsv", IID=people, population=np.array(["north", "south", "west"])[[0, 2, 1]][by_first_snp])
     write("map.tsv", chromosome=[20, 20], position=[1, 5_000_000], cM=[0, 5000])
     snps = read_founders(FounderSettings(snps=60)).snps
     write("genes.tsv", chromosome=[20, 20], start=snps.position[[0, 25]], end=snps.position[[20, 59]], name=["A", "B"])

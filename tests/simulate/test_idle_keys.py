@@ -9,7 +9,7 @@ import pytest
 
 from simstudy.settings import InputError, Settings
 from simstudy.simulate.designs.imaging import Imaging
-from tests.simulate.small_designs import DESIGNS, LABELLED, OTHER_VALUES, SMALL, build, values
+from tests.simulate.small_designs import DESIGNS, OTHER_VALUES, SMALL, build, values
 
 REFUSED_WHEN_IDLE = {"sample.intermediate"}  # its contrasts with a milder stage need such a stage
 
@@ -66,8 +66,9 @@ def test_exactly_the_idle_keys_leave_the_data_unchanged(name, inputs):
 
 
 def test_simupop_uses_the_keys_of_evolution(inputs, simupop_python):
-    keys = SMALL | LABELLED | {"evolution.engine": "simupop", "evolution.python": simupop_python}
-    tried = [f"evolution.{key}" for key in ("generations", "growth", "recombination", "mutation", "migration")]
+    keys = DESIGNS["migration"][1] | {"evolution.engine": "simupop", "evolution.python": simupop_python}
+    names = ("generations", "growth", "recombination", "mutation", "migration", "chain")
+    tried = [f"evolution.{name}" for name in names]
     design, changes = changes_by_key(Imaging, keys, inputs, tried)
     assert changes == dict.fromkeys(tried, True)
     assert not [key for key in design.idle_keys() if key.startswith("evolution")]

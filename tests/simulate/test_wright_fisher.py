@@ -132,22 +132,18 @@ def test_steering_reaches_its_targets_within_one_generations_drift():
     assert np.all(reached.std(axis=0) < 1.5 * np.sqrt(np.array([0.24, 0.09]) / 4000))
 
 
-@pytest.mark.parametrize("growth", ["linear", "exponential"])
-def test_sizes_keep_the_founders_proportions(growth):
+@pytest.mark.parametrize(("growth", "second"), [("instant", 1000), ("linear", 505), ("exponential", 100)])
+def test_sizes_keep_the_founders_proportions(growth, second):
     sizes = subpopulation_sizes(np.array([10, 30, 60]), EvolutionSettings(generations=2, growth=growth))
-    assert sizes.tolist() == [
-        [10, 30, 60],
-        [505, 1515, 3030] if growth == "linear" else [100, 300, 600],
-        [1000, 3000, 6000],
-    ]
+    assert sizes.tolist() == [[10, 30, 60], [second, 3 * second, 6 * second], [1000, 3000, 6000]]
 
 
 @pytest.mark.parametrize("founders", [100, 364, 993])
-def test_default_generations_lose_six_percent(founders):
-    generations = default_generations(founders, EvolutionSettings())
+def test_gradual_growth_loses_six_percent_by_default(founders):
+    generations = default_generations(founders, EvolutionSettings(growth="linear"))
     inbreeding = generations * np.log(10_000 / founders) / (2 * (10_000 - founders))  # the integral of 1 / 2N
     assert 1 - np.exp(-inbreeding) == pytest.approx(0.06, abs=0.003)
-    assert default_generations(founders, EvolutionSettings(size=1_000_000)) == 500
+    assert default_generations(founders, EvolutionSettings(size=1_000_000, growth="linear")) == 500
 
 
 @pytest.mark.parametrize("steer", [None, {40: 0.8}])
@@ -155,7 +151,7 @@ def test_simupop_agrees_on_drift_heterozygosity_ld_and_fst(simupop_python, steer
     rng = np.random.default_rng(0)
     ancestors = rng.integers(2, size=(8, 90))
     founders = ancestors[np.r_[rng.integers(0, 4, 40), rng.integers(2, 6, 80), rng.integers(4, 8, 60)]]
-    sizes = subpopulation_sizes(np.array([20, 40, 30]), EvolutionSettings(size=270, generations=15))
+    sizes = subpopulation_sizes(np.array([20, 40, 30]), EvolutionSettings(size=270, generations=15, growth="linear"))
     morgans = np.cumsum(np.r_[0, np.full(59, 0.004), 0, np.full(29, 0.01)])
     how = plan(sizes, morgans, chromosomes=[60], mutation=0.002, migration=0.03, steer=steer)
 
