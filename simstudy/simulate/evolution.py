@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
@@ -81,6 +82,23 @@ class Plan:
     migration: float
     steered: Array  # indices of the SNPs under selection
     targets: Array  # the final frequency of allele 1 at each
+
+
+@dataclass(frozen=True)
+class Linkage:
+    """How the b bits of a packed haplotype are inherited together. The fields are as in a `Plan`."""
+
+    chromosomes: Array
+    morgans: Array  # (b,)
+
+
+def joint_linkage(plans: Sequence[Plan], offsets: Array) -> Linkage:
+    """That of regions that lie side by side from the bits `offsets` on. They assort independently."""
+    steps, starts = np.zeros(offsets[-1]), []
+    for plan, offset in zip(plans, offsets[:-1], strict=True):
+        steps[offset + 1 : offset + len(plan.morgans)] = np.diff(plan.morgans)
+        starts.append(offset + plan.chromosomes[:-1])
+    return Linkage(np.concatenate([*starts, offsets[-1:]]), np.cumsum(steps))
 
 
 def plan_region(founders: Founders, settings: EvolutionSettings, sizes: Array, columns: slice) -> Plan:

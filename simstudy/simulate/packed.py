@@ -1,6 +1,8 @@
 """Haplotypes as bits: (2n, words) uint64. Person i has rows 2i and 2i + 1; SNP j is bit j % 64 of word j // 64."""
 
 import math
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +32,33 @@ def unpack(haplotypes: Array, people: Array, bits: Array) -> Array:
     return counts.T
 
 
+@dataclass(frozen=True)
+class PackedCalls:
+    """The `Calls` of the first so many bits, unpacked as they are read."""
+
+    haplotypes: Array
+    snps: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.haplotypes) // 2, self.snps
+
+    def __getitem__(self, index: Any) -> Array:
+        rows, columns = index
+        return unpack(self.haplotypes, np.arange(self.shape[0])[rows], np.arange(self.snps)[columns])
+
+
+def weighted_sums(haplotypes: Array, weights: Array) -> Array:
+    """Each person's sum (n,) of allele counts times `weights`, which are those of the first bits."""
+    octets = haplotypes.view(np.uint8)
+    octets.flags.writeable = False
+    padded = np.pad(weights, (0, 8 * octets.shape[1] - len(weights))).reshape(-1, 8)
+    bits_of_octets = np.arange(256) >> np.arange(8)[:, None] & 1
+    sums = np.empty(len(octets) // 2)
+    _look_up(octets, padded @ bits_of_octets, sums)
+    return sums
+
+
 def frequencies(haplotypes: Array, bounds: Array, bits: Array) -> Array:
     """Allele frequencies (k, b) in the k groups of people that `bounds` (k + 1,) delimits."""
     totals = np.zeros((len(bounds) - 1, len(bits)))
@@ -38,6 +67,16 @@ def frequencies(haplotypes: Array, bounds: Array, bits: Array) -> Array:
             people = np.arange(start, min(start + TILE, bounds[group + 1]))
             total += unpack(haplotypes, people, bits).sum(axis=0, dtype=np.int16)
     return totals / (2 * np.diff(bounds)[:, None])
+
+
+@jit
+def _look_up(octets: Array, tables: Array, sums: Array) -> None:
+    for person in range(len(sums)):
+        first = second = 0.0
+        for place in range(len(tables)):
+            first += tables[place, octets[2 * person, place]]
+            second += tables[place, octets[2 * person + 1, place]]
+        sums[person] = first + second
 
 
 @jit

@@ -11,7 +11,14 @@ from simstudy.data import Array, Snps
 from simstudy.io.memory import require_memory
 from simstudy.settings import InputError
 from simstudy.simulate.engines import wright_fisher
-from simstudy.simulate.evolution import EvolutionSettings, plan_region, subpopulation_sizes
+from simstudy.simulate.evolution import (
+    EvolutionSettings,
+    Linkage,
+    Plan,
+    joint_linkage,
+    plan_region,
+    subpopulation_sizes,
+)
 from simstudy.simulate.founders import Founders, FounderSettings, input_checksums, read_founders
 from simstudy.simulate.packed import pack, unpack
 from simstudy.simulate.population_cache import cached
@@ -44,6 +51,7 @@ class Population:
     realism: dict[str, list[float]] = field(repr=False)
     haplotypes: Array = field(repr=False)  # packed
     bits: Array = field(repr=False)  # (p,) where each SNP lies in a packed row
+    linkage: Linkage | None = field(repr=False)  # None if the founders were resampled, and so may be unphased
 
     def __len__(self) -> int:
         return len(self.subpopulation)
@@ -104,7 +112,8 @@ def evolve_population(founders: FounderSettings, evolution: EvolutionSettings, r
     if migrates and evolution.chain == "fst" and not founders.populations:
         chain = order_by_fst(before)
     starts = [_regrouped(start, before.sizes, chain) for start in starts]
-    descendants = _descend(panel, evolution, sizes[:, chain], regions, starts, rng)
+    plans = [plan_region(panel, evolution, sizes[:, chain], part) for part in regions]
+    descendants = _descend(starts, plans, evolution, rng)
     after = Generation(_regrouped(descendants, sizes[-1, chain], np.argsort(chain)), sizes[-1], bits)
     _check_steering(evolution.steer or {}, panel.snps, after)
     achieved, realism = compare(before, after, panel.snps, region)
@@ -136,6 +145,7 @@ def evolve_population(founders: FounderSettings, evolution: EvolutionSettings, r
         realism=realism,
         haplotypes=after.haplotypes,
         bits=bits[kept],
+        linkage=None if evolution.engine == "resample" else joint_linkage(plans, offsets),
     )
     return read_only(population)
 
@@ -160,18 +170,10 @@ def _regrouped(haplotypes: Array, sizes: Array, order: Array) -> Array:
     return np.vstack([groups[index] for index in order])
 
 
-def _descend(
-    panel: Founders,
-    evolution: EvolutionSettings,
-    sizes: Array,
-    regions: list[slice],
-    starts: list[Array],
-    rng: np.random.Generator,
-) -> Array:
+def _descend(starts: list[Array], plans: list[Plan], evolution: EvolutionSettings, rng: np.random.Generator) -> Array:
     """The last generation's packed haplotypes, from the founders' in each region."""
     if evolution.engine == "resample":
-        return np.hstack([_resample(start, sizes, rng) for start in starts])
-    plans = [plan_region(panel, evolution, sizes, part) for part in regions]
+        return np.hstack([_resample(start, plan.sizes, rng) for start, plan in zip(starts, plans, strict=True)])
     if evolution.engine == "simupop":
         from simstudy.simulate.engines import simupop
 

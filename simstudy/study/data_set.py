@@ -39,7 +39,7 @@ def write_data_set(scenario: Scenario, replicate: int, sample: Sample, truth: Tr
     for name in export.possible_files():
         (out / name).unlink(missing_ok=True)
     if np.issubdtype(sample.genotypes.read(slice(1)).dtype, np.signedinteger):
-        export.write_plink(sample, out)
+        export.write_plink(sample, sample.genotypes, out / "genotypes.bed")
     else:
         export.write_counts(sample, out)
     export.write_traits(sample, out, extras)

@@ -13,7 +13,7 @@ import numpy as np
 from simstudy.data import Array
 from simstudy.numerics.jit import jit
 from simstudy.simulate.engines.steering import fitness
-from simstudy.simulate.evolution import Plan
+from simstudy.simulate.evolution import Linkage, Plan
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)  # SplitMix64 (Steele, Lea and Flood 2014) adds this to its state for each draw
 
@@ -42,6 +42,16 @@ def evolve(founders: Array, plan: Plan, rng: np.random.Generator) -> Array:
         _transmit(store, in_use, old, new, plan.chromosomes, plan.morgans, plan.mutation, seeds[2])
         parents, children = children, parents
     return store[parents[: 2 * bounds[-1, -1]]]
+
+
+def gametes(haplotypes: Array, parents: Array, linkage: Linkage, rng: np.random.Generator) -> Array:
+    """A packed haplotype from each of the people `parents`, by a meiosis of its own, with no mutation."""
+    store = np.empty((len(haplotypes) + len(parents), haplotypes.shape[1]), np.uint64)
+    store[: len(haplotypes)] = haplotypes
+    rows, seed = 2 * parents + rng.integers(2, size=len(parents)), rng.integers(2**64, dtype=np.uint64)
+    chromosomes, morgans = linkage.chromosomes.copy(), linkage.morgans.copy()  # numba compiles anew for read-only ones
+    _transmit(store, np.empty(len(store), np.bool_), np.arange(len(haplotypes)), rows, chromosomes, morgans, 0.0, seed)
+    return store[rows]
 
 
 @jit
