@@ -9,6 +9,7 @@ import pandas as pd
 from simstudy.cohort import visits
 from simstudy.cohort.ledger import Roster
 from simstudy.cohort.settings import AnalysisSettings
+from simstudy.cohort.summary_columns import is_summary
 from simstudy.data import Array, Traits
 from simstudy.io.tables import Sheet, category, listing, matching, read_sheet
 from simstudy.io.tables.numbers import to_number
@@ -111,12 +112,28 @@ class Tables:
         if any(not np.array_equal(part.times, parts[0].times) for part in parts):  # type: ignore[arg-type]
             raise InputError("phenotypes: the files do not have the same visits")
         values = np.concatenate([part.values for part in parts], axis=-1)
+        summaries = self._unwanted_summaries(names)
         first: dict[str, int] = {}
         for index, name in enumerate(names):  # FreeSurfer repeats its global measures in every table
+            if name in summaries:
+                continue
             first.setdefault(name, index)
             if not np.array_equal(values[..., first[name]], values[..., index], equal_nan=True):
                 raise InputError(f"phenotypes: two files have a column {name!r}, with different values")
         return replace(parts[0], values=values[..., list(first.values())], names=list(first))
+
+    def _unwanted_summaries(self, names: Sequence[str]) -> list[str]:
+        """The summary columns among `names`, but for those that a name or pattern picks without any ROI."""
+        summaries = dict.fromkeys(filter(is_summary, names))
+        picks = [matching(names, wanted) for wanted in self.settings.traits or ["*"]]
+        wanted = {name for pick in picks if summaries.keys() >= set(pick) for name in pick}
+        unwanted = [name for name in summaries if name not in wanted]
+        if unwanted:
+            self.notes.append(
+                f"Left out of the traits, as summaries of the whole brain or a hemisphere: {listing(unwanted, 30)}. "
+                "To test one, name it in `traits`."
+            )
+        return unwanted
 
     def _traits_of(self, table: _SubjectFile, subjects: Array) -> Traits | None:
         sheet, settings = table.sheet, self.settings
