@@ -8,7 +8,8 @@ from typing import Literal
 import numpy as np
 
 from simstudy.data import Array, Sample
-from simstudy.numerics.least_squares import covariate_basis, residuals
+from simstudy.numerics.least_squares import COLLINEAR, covariate_basis, residuals
+from simstudy.numerics.strata import ancestry_groups, component_columns, crossed
 from simstudy.settings import FitError
 
 Scheme = Literal["residuals", "genotypes"]
@@ -16,22 +17,53 @@ _NO_SCORES = np.empty(0)
 _TIE = 1e-9  # scores this close, relatively, are equal: a permutation can only change the order of a sum
 
 
+def strata_of(sample: Sample) -> Array:
+    """(n,) the strata within which subjects are exchangeable, numbered from 0.
+
+    They are the sample's own, split by the ancestry groups in any principal components among its covariates.
+    """
+    own = np.zeros(len(sample), np.intp) if sample.strata is None else sample.strata
+    components = sample.covariates[:, component_columns(sample.covariate_names)]
+    return crossed(own, ancestry_groups(components))[0]
+
+
 def permuted_samples(sample: Sample, scheme: Scheme, rng: np.random.Generator) -> Iterator[Sample]:
-    """Endless samples in which the SNPs are unrelated to the traits.
+    """Endless samples in which the SNPs are unrelated to the traits. Subjects are exchanged within strata.
 
     "genotypes" shuffles whole rows of genotypes. "residuals" (Freedman and Lane) shuffles whole rows of the traits'
-    residuals on the covariates, with the disease status, and adds the fitted values back.
+    residuals on the covariates, with the disease status, and adds the fitted values back. A missing value moves with
+    its row.
     """
-    n, values = len(sample), sample.traits.values
+    values, orders = sample.traits.values, _orders(strata_of(sample), rng)
     if scheme == "genotypes":
-        while True:
-            yield replace(sample, genotypes=sample.genotypes.take(rng.permutation(n)))
-    left = residuals(values.reshape(n, -1), covariate_basis(sample.covariates)).reshape(values.shape)
-    fitted = values - left
+        for order in orders:
+            yield replace(sample, genotypes=sample.genotypes.take(order))
+    else:
+        fitted, left = _fitted_and_residuals(values.reshape(len(values), -1), covariate_basis(sample.covariates))
+        for order in orders:
+            traits = replace(sample.traits, values=(fitted + left[order]).reshape(values.shape))
+            yield replace(sample, traits=traits, status=None if sample.status is None else sample.status[order])
+
+
+def _orders(strata: Array, rng: np.random.Generator) -> Iterator[Array]:
+    """Endless permutations (n,) that take each subject to another of the same stratum."""
+    places = np.argsort(strata, kind="stable")
     while True:
-        order = rng.permutation(n)
-        status = None if sample.status is None else sample.status[order]
-        yield replace(sample, traits=replace(sample.traits, values=fitted + left[order]), status=status)
+        shuffled = rng.permutation(len(strata))
+        order = np.empty_like(shuffled)
+        order[places] = shuffled[np.argsort(strata[shuffled], kind="stable")]
+        yield order
+
+
+def _fitted_and_residuals(values: Array, basis: Array) -> tuple[Array, Array]:
+    """Of each column of `values` (n, q), fitted to the subjects who have it. Everyone has a fitted value."""
+    left = residuals(values, basis)
+    fitted = values - left
+    for column in np.flatnonzero(np.isnan(values).any(axis=0)):
+        present = ~np.isnan(values[:, column])
+        fitted[:, column] = basis @ np.linalg.lstsq(basis[present], values[present, column], COLLINEAR**0.5)[0]
+        left[:, column] = values[:, column] - fitted[:, column]
+    return fitted, left
 
 
 def permutation_p(exceedances: Array | int, permutations: Array | int) -> Array:

@@ -1,5 +1,7 @@
 """What a method is given in each permutation, and the p-values that follow from its scores."""
 
+from dataclasses import replace
+from itertools import islice
 from typing import ClassVar
 
 import numpy as np
@@ -8,6 +10,7 @@ import statsmodels.api as sm
 from scipy.spatial.distance import cdist
 
 from simstudy.data import Findings, Genotypes, Sample, Snps, Traits
+from simstudy.inference import permutation
 from simstudy.methods.adapters import apply
 from simstudy.methods.method import Method
 from simstudy.settings import FitError
@@ -82,6 +85,52 @@ def test_genotypes_are_shuffled_as_whole_rows_and_nothing_else_moves(sample):
         assert np.array_equal(permuted.covariates, sample.covariates)
         assert np.array_equal(permuted.status, sample.status)
     assert len(orders) == 5
+
+
+def orders(sample, scheme, count=200):
+    """(count, n) the subject whose genotypes, or whose status, each subject is given."""
+    ids = np.arange(len(sample))
+    marked = replace(sample, genotypes=Genotypes(ids[:, None], Snps.numbered(1)), status=ids)
+    permuted = islice(permutation.permuted_samples(marked, scheme, np.random.default_rng(1)), count)
+    return np.array([each.genotypes.read()[:, 0] if scheme == "genotypes" else each.status for each in permuted])
+
+
+@pytest.mark.parametrize("scheme", ["residuals", "genotypes"])
+def test_subjects_are_exchanged_with_all_of_their_stratum_and_no_others(sample, scheme):
+    strata = np.array([7, -1, 3] * 10)
+    for subject, sources in enumerate(orders(replace(sample, strata=strata), scheme).T):
+        assert set(sources) == set(np.flatnonzero(strata == strata[subject]))
+
+
+@pytest.mark.parametrize("strata", [None, np.full(N, 4), np.arange(N)])
+def test_one_stratum_or_only_tiny_ones_give_plain_permutations(sample, strata):
+    rng = np.random.default_rng(1)
+    assert np.array_equal(orders(replace(sample, strata=strata), "genotypes", 3), [rng.permutation(N) for _ in "abc"])
+
+
+def test_ancestry_groups_in_the_covariates_split_the_sites():
+    rng = np.random.default_rng(0)
+    group, site = rng.choice(3, 200, p=[0.7, 0.2, 0.1]), rng.integers(2, size=200)
+    components = rng.normal(size=(200, 5)) + 10 * np.eye(3, 5, -1)[group]
+    genotypes, traits = Genotypes(np.zeros((200, 1)), Snps.numbered(1)), Traits(np.zeros((200, 1)), ["a"])
+    sample = Sample(genotypes, traits, components, [f"PC{number}" for number in range(1, 6)], strata=site)
+    cell = 2 * group + site
+    for subject, sources in enumerate(orders(sample, "genotypes", 2000).T):
+        assert set(sources) == set(np.flatnonzero(cell == cell[subject]))
+    one_population = replace(sample, covariates=rng.normal(size=(200, 5)))
+    assert np.array_equal(permutation.strata_of(one_population), site)
+    assert np.array_equal(permutation.strata_of(replace(sample, covariate_names=list("abcde"))), site)
+
+
+def test_a_missing_value_moves_with_its_row_of_residuals(sample):
+    values = sample.traits.values.copy()
+    values[[2, 11], 0] = np.nan
+    design = sm.add_constant(sample.covariates)
+    fitted = np.column_stack([sm.OLS(y, design, missing="drop").fit().predict(design) for y in values.T])
+    sample = replace(sample, traits=Traits(values, ["a", "b"]), status=np.arange(N))
+    permuted = next(permutation.permuted_samples(sample, "residuals", np.random.default_rng(0)))
+    assert permuted.traits.values == pytest.approx(fitted + (values - fitted)[permuted.status], nan_ok=True)
+    assert np.isnan(permuted.traits.values).sum() == 2
 
 
 def test_p_values_count_the_data_as_one_permutation(sample):
