@@ -467,12 +467,14 @@ def analyze(overrides: Overrides) -> tuple[Analysis, Path]:
         A PLINK fileset, VCF, BCF, HapMap dump or table of counts.
     region : str, optional
         The SNPs to test, such as "19" or "19:45000000-46000000".
+    markers : path, optional
+        Genome-wide genotypes of the same subjects, for relatives and ancestry, when `genotypes` holds a region.
     phenotypes : path or list of paths
         Tables of traits. Subjects are matched by ID.
     id_column : str, optional
         The heading of the IDs, if it is not found.
     traits : list of str, default every numeric column without another role
-        Column names, in which * stands for any text.
+        Column names, in which * stands for any text. A summary such as eTIV is a trait only if it is asked for.
     time : str, optional
         The column of visits, in a table with a row for each visit. One named time or visit is found.
     visits : list of str, optional
@@ -495,6 +497,8 @@ def analyze(overrides: Overrides) -> tuple[Analysis, Path]:
         The columns to use of `covariates`, or else of `phenotypes`.
     factors : list of str
         Covariates whose numbers are labels, such as sites.
+    strata : list of str, default the covariates named like a site or batch
+        Permutations exchange subjects only within these and within ancestry groups. An empty list turns off both.
     status : str, default a column named status
         The column of the disease status.
     case, control : str or list of str
@@ -511,6 +515,8 @@ def analyze(overrides: Overrides) -> tuple[Analysis, Path]:
         False turns off the filters of subjects and SNPs, and the components. A threshold of 0 turns off one filter.
     qc.trait_call_rate : float, default 0.8
         Set aside traits that a smaller share of the subjects have.
+    qc.subject_trait_rate : float, default 0
+        Set aside subjects with a smaller share of the traits. 1 keeps only those who have them all.
     qc.subject_call_rate : float, default 0.9
         Set aside subjects with a smaller share of their calls.
     qc.kinship : float, default 0.0884
