@@ -15,7 +15,7 @@ from simstudy.analysis.provenance import AnalysisProvenance
 from simstudy.analysis.quantiles import Quantiles, scan_quantiles
 from simstudy.analysis.results import listed_tests, pairs_table, results_table
 from simstudy.cohort.assembly import HELD_CALLS, Cohort, Matched, build_cohort, match_files
-from simstudy.cohort.quality import MOST_MARKERS
+from simstudy.cohort.markers import MOST_MARKERS
 from simstudy.cohort.settings import AnalysisSettings
 from simstudy.data import Findings, Sample, Tests
 from simstudy.inference.trait_forms import vector_count
@@ -187,7 +187,7 @@ def _provenance(analysis: Analysis, methods: Mapping[str, Method], inputs: Seque
         analysed={"subjects": n, "SNPs": p},
         covariates=list(cohort.sample.covariate_names),
         excluded=cohort.steps,
-        notes=cohort.notes,
+        notes=[*cohort.warnings, *cohort.notes],
         listed_below={label: outcome.listed_below for label, outcome in outcomes.items()},
         inflation={label: outcome.calibration.inflation for label, outcome in outcomes.items() if outcome.calibration},
         failures=analysis.failures,

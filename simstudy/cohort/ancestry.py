@@ -9,6 +9,9 @@ from simstudy.data import Array
 
 _WINDOW = 64
 _KRYLOV_STEPS = 10
+_STRETCHES = 20  # a stretch is this part of the SNPs
+_LOCAL_SHARE = 0.25  # of a component's squared loadings, in one stretch
+_ROUNDS = 4
 
 
 def prune(calls: Array, r_squared: float) -> Array:
@@ -26,6 +29,38 @@ def prune(calls: Array, r_squared: float) -> Array:
     return keep
 
 
+def ancestry_components(calls: Array, count: int) -> tuple[Array, Array]:
+    """Principal components (n, count) of `calls` (n, m), and (count,) whether each is local to a stretch of the SNPs.
+
+    Ancestry shows all along the genome. A local component follows LD, such as that of an inversion, and would absorb
+    the effects there. The SNPs behind it are left out and the components found again, a few times (Privé et al. 2020).
+    """
+    for _ in range(_ROUNDS):
+        components = principal_components(calls, count)[0]
+        behind = _behind_local_components(calls, components)
+        keep = ~behind.any(axis=1)
+        if keep.all() or keep.sum() < count:
+            break
+        calls = calls.T[keep].T
+    return components, behind.sum(axis=0) > 0
+
+
+def _behind_local_components(calls: Array, components: Array) -> Array:
+    """(m, count) bool: for each local component, the SNPs of its stretch that load on it more than the average."""
+    vectors = components.astype(np.float32)
+    share = np.vstack([block.T @ vectors for _, block in _blocks(calls)]).astype(float) ** 2
+    share /= np.maximum(share.sum(axis=0), 1e-300)
+    m = len(share)
+    width = max(m // _STRETCHES, 1)
+    running = np.pad(share.cumsum(axis=0), ((1, 0), (0, 0)))
+    stretches = running[width:] - running[:-width]
+    behind = np.zeros(share.shape, bool)
+    for component in np.flatnonzero(stretches.max(axis=0) > _LOCAL_SHARE):
+        start = stretches[:, component].argmax()
+        behind[start : start + width, component] = share[start : start + width, component] > 1 / m
+    return behind
+
+
 def principal_components(calls: Array, count: int) -> tuple[Array, Array]:
     """The leading eigenvectors (n, count) of the genetic relationship matrix of `calls` (n, m), and its eigenvalues.
 
@@ -34,20 +69,15 @@ def principal_components(calls: Array, count: int) -> tuple[Array, Array]:
     """
     n, m = calls.shape
     width = min(2 * count + 4, n, m)
-
-    def blocks() -> Iterator[tuple[slice, Array]]:
-        step = max(256, 2**20 // n)
-        return ((slice(at, at + step), _standardised(calls[:, at : at + step])) for at in range(0, m, step))
-
     # A fixed start on the side of the SNPs, so that the answer depends on neither a seed nor the subjects' order.
     start = np.random.default_rng(0).standard_normal((m, width), np.float32)
-    image: Any = sum(block @ start[columns] for columns, block in blocks())
+    image: Any = sum(block @ start[columns] for columns, block in _blocks(calls))
     basis = np.empty((n, 0))
     images: list[Array] = []
     while len(images) < _KRYLOV_STEPS and basis.shape[1] < n:
         new = np.linalg.qr(np.hstack([basis, image]))[0][:, basis.shape[1] :]
         vectors = new.astype(np.float32)
-        image = sum(block @ (block.T @ vectors) for _, block in blocks())
+        image = sum(block @ (block.T @ vectors) for _, block in _blocks(calls))
         basis = np.hstack([basis, new])
         images.append(image)
     values, rotation = np.linalg.eigh(basis.T @ np.hstack(images) / m, "U")
@@ -55,12 +85,23 @@ def principal_components(calls: Array, count: int) -> tuple[Array, Array]:
     return components * np.where((components**3).sum(axis=0) < 0, -1, 1), values[::-1][:count]
 
 
+def _blocks(calls: Array) -> Iterator[tuple[slice, Array]]:
+    step = max(256, 2**20 // len(calls))
+    for at in range(0, calls.shape[1], step):
+        yield slice(at, at + step), _standardised(calls[:, at : at + step])
+
+
 def _standardised(calls: Array) -> Array:
     """(x - 2f) / sqrt(2f (1 - f)) in float32, with f the allele frequency; 0 for a missing call."""
-    called = calls >= 0
-    values = (calls * called).astype(np.float32)
-    mean = values.sum(axis=0) / np.maximum(called.sum(axis=0, dtype=np.int32), 1).astype(np.float32)
-    values -= mean
-    values *= called
+    if calls.min(initial=0) >= 0:
+        values = calls.astype(np.float32)
+        mean = values.sum(axis=0) / np.float32(len(calls))
+        values -= mean
+    else:
+        called = calls >= 0
+        values = (calls * called).astype(np.float32)
+        mean = values.sum(axis=0) / np.maximum(called.sum(axis=0, dtype=np.int32), 1).astype(np.float32)
+        values -= mean
+        values *= called
     values /= np.sqrt(np.maximum(mean * (1 - mean / 2), 1e-30))
     return values

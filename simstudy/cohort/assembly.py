@@ -13,6 +13,7 @@ from simstudy.cohort.ledger import Ledger, Roster
 from simstudy.cohort.phenotypes import Tables
 from simstudy.cohort.quality import control_quality
 from simstudy.cohort.settings import AnalysisSettings
+from simstudy.cohort.strata import find_strata, site_columns
 from simstudy.data import Array, Genes, Genotypes, Sample, Snps, Traits
 from simstudy.io.genes import read_genes, window_genes
 from simstudy.io.genotypes import open_genotypes
@@ -31,6 +32,7 @@ class Matched:
     """The files, matched by subject ID, before any genotype is examined."""
 
     file: GenotypeFile
+    marker_file: GenotypeFile | None
     roster: Roster
     snps: Ledger
     trait_ledger: Ledger
@@ -51,6 +53,7 @@ class Cohort:
     relatives: pd.DataFrame
     steps: dict[str, dict[str, int]]  # for subjects, SNPs and traits: how many were excluded for each reason
     notes: list[str]
+    warnings: list[str]  # of what could not be adjusted for; they are said first
 
 
 def match_files(settings: AnalysisSettings) -> Matched:
@@ -65,8 +68,13 @@ def match_files(settings: AnalysisSettings) -> Matched:
     if settings.genes:  # a bad file is refused before the long work
         read_genes(settings.genes, file.snps, settings.gene_flank)
 
+    marker_file = open_genotypes(settings.markers) if settings.markers else None
+    if marker_file:
+        roster.match(dict.fromkeys(marker_file.ids), marker_file.paths[0], is_table=False)
+
     tables = Tables(settings, roster, notes)
     status, covariates = tables.status(), tables.covariates()
+    site_columns(covariates, settings.strata)  # a bad name is refused before the long work
     if status is not None:
         roster.exclude(np.isnan(status), "neither a case nor a control")
     for name in covariates.columns[covariates[roster.in_use].isna().any()]:
@@ -77,12 +85,12 @@ def match_files(settings: AnalysisSettings) -> Matched:
         traits, paths = network_traits(settings, roster)
     else:
         traits, paths = tables.traits(), []
-    paths += [*file.paths, *settings.phenotypes]
+    paths += [*file.paths, *(marker_file.paths if marker_file else ()), *settings.phenotypes]
     paths += filter(None, [settings.covariates, settings.genes, settings.mask, settings.atlas])
     trait_ledger = Ledger("traits", np.array(traits.names))
     if layout_of(traits).screened:
         traits = _complete(traits, roster, trait_ledger, settings.qc.trait_call_rate, notes)
-    return Matched(file, roster, snps, trait_ledger, traits, covariates, status, notes, paths)
+    return Matched(file, marker_file, roster, snps, trait_ledger, traits, covariates, status, notes, paths)
 
 
 def build_cohort(matched: Matched, settings: AnalysisSettings, needs_genes: bool) -> Cohort:
@@ -92,7 +100,8 @@ def build_cohort(matched: Matched, settings: AnalysisSettings, needs_genes: bool
     if qc.components is None and any(re.fullmatch(r"pc_?0?1", name.lower()) for name in matched.covariates):
         qc = qc.model_copy(update={"components": 0})
         notes.append("No ancestry components are added, as the covariates already have some.")
-    quality = control_quality(matched.file, roster, ledger, matched.status, qc, notes)
+    region = Region.parse(settings.region) if settings.region else None
+    quality = control_quality(matched.file, matched.marker_file, roster, ledger, matched.status, region, qc, notes)
     kept, file = roster.in_use, quality.file.of_snps(ledger.in_use)
     status = None if matched.status is None else matched.status[kept].astype(np.int8)
     if status is not None and status.min() == status.max():
@@ -118,6 +127,7 @@ def build_cohort(matched: Matched, settings: AnalysisSettings, needs_genes: bool
         status,
         settings.prevalence,
         _genes(file.snps, settings, needs_genes, notes),
+        strata=find_strata(matched.covariates[kept], settings.strata, quality.components, notes),
     )
 
     absent = dict.fromkeys(roster.not_genotyped, f"not in {settings.genotypes.name}")
@@ -129,7 +139,7 @@ def build_cohort(matched: Matched, settings: AnalysisSettings, needs_genes: bool
         "SNPs": {**matched.file.set_aside, **ledger.steps},
         "traits": matched.trait_ledger.steps,
     }
-    return Cohort(sample, subjects, snps, quality.relatives, steps, notes)
+    return Cohort(sample, subjects, snps, quality.relatives, steps, notes, quality.warnings)
 
 
 def _complete(traits: Traits, roster: Roster, ledger: Ledger, least_rate: float, notes: list[str]) -> Traits:

@@ -44,13 +44,14 @@ class Roster(Ledger):
 
     not_genotyped: dict[str, None] = field(default_factory=dict)
 
-    def match(self, ids: Collection[str], path: Path) -> None:
+    def match(self, ids: Collection[str], path: Path, is_table: bool = True) -> None:
         """Keep the subjects that are among the `ids` of another file."""
         present = pd.Index(self.names).isin(list(ids))
         if not present.any():
+            hint = "; if they are in another column, name it with `id_column`" if is_table else ""
             raise InputError(
-                f"{path}: none of its subject IDs ({listing(ids, 3)}) is in the genotypes ({listing(self.names, 3)}); "
-                "if they are in another column, name it with `id_column`"
+                f"{path}: none of its subject IDs ({listing(ids, 3)}) is in the genotypes "
+                f"({listing(self.names, 3)}){hint}"
             )
         genotyped = set(self.names)
         self.not_genotyped |= dict.fromkeys(name for name in ids if name not in genotyped)

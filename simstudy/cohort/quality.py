@@ -5,19 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from simstudy.cohort.ancestry import principal_components, prune
 from simstudy.cohort.hardy_weinberg import genotype_counts, hardy_weinberg_p
-from simstudy.cohort.kinship import DUPLICATE, related_pairs, to_remove
+from simstudy.cohort.kinship import DUPLICATE, to_remove
 from simstudy.cohort.ledger import Ledger, Roster
+from simstudy.cohort.markers import MARKER_MAF, Markers, read_markers
 from simstudy.cohort.settings import QualitySettings
+from simstudy.cohort.structure import find_ancestry, find_relatives, unadjusted_warning
 from simstudy.data import Array
-from simstudy.io.genotypes.calls import SEX_CHROMOSOMES, UNKNOWN_ALLELE, UNPLACED, GenotypeFile
-from simstudy.settings import InputError
+from simstudy.io.genotypes.calls import SEX_CHROMOSOMES, UNKNOWN_ALLELE, GenotypeFile
+from simstudy.io.genotypes.region import Region
 
-MOST_MARKERS = 20_000
-_LEAST_MARKERS, _LEAST_MEGABASES = 5_000, 500
 _LEAST_SNPS_FOR_CALL_RATE = 100
-_MARKER_MAF = 0.05
 _ROUNDING = 1e-12  # a rate that equals its threshold passes
 
 
@@ -29,12 +27,23 @@ class Quality:
     snps: pd.DataFrame  # frequency, call_rate and hwe_p of every SNP
     relatives: pd.DataFrame  # first, second and kinship of each close pair
     components: Array  # (n, k) ancestry components
+    warnings: list[str]  # of what could not be adjusted for
 
 
 def control_quality(
-    file: GenotypeFile, roster: Roster, ledger: Ledger, status: Array | None, qc: QualitySettings, notes: list[str]
+    file: GenotypeFile,
+    marker_file: GenotypeFile | None,
+    roster: Roster,
+    ledger: Ledger,
+    status: Array | None,
+    region: Region | None,
+    qc: QualitySettings,
+    notes: list[str],
 ) -> Quality:
-    """Filter the subjects of `roster` and the SNPs of `ledger`, which are those of `file`, in PLINK's order."""
+    """Filter the subjects of `roster` and the SNPs of `ledger`, which are those of `file`, in PLINK's order.
+
+    Relatives and ancestry come from `marker_file`, if there is one.
+    """
     sexed = np.isin(file.snps.chromosome, SEX_CHROMOSOMES)
     if not qc.sex_chromosomes:
         ledger.exclude(sexed, "on X, Y, XY or MT")
@@ -56,13 +65,21 @@ def control_quality(
             f"Subjects are not filtered by call rate, as there are fewer than {_LEAST_SNPS_FOR_CALL_RATE} SNPs."
         )
 
-    markers, enough = np.empty((roster.in_use.sum(), 0), np.int8), False
-    if qc.kinship or qc.components != 0:
-        markers, enough = _markers(_counting_minor(file, counts).of_subjects(roster.in_use), counts, sexed, qc, notes)
+    rows = np.flatnonzero(roster.in_use)  # the subjects of the markers
+    if marker_file:
+        markers, call_rates = _markers_of_other_file(marker_file, roster.names[rows], qc)
+        low = np.zeros(len(roster.names), bool)
+        low[rows] = call_rates < qc.subject_call_rate - _ROUNDING
+        exclude_subjects(low, f"call rate below {qc.subject_call_rate:g} in {marker_file.paths[0].name}")
+        markers, rows = markers.of_subjects(~low[rows]), np.flatnonzero(roster.in_use)
+    else:
+        markers = _markers(file, roster.in_use, counts, qc)
+
     relatives = pd.DataFrame({"first": [], "second": [], "kinship": []})
-    if qc.kinship and enough:
-        rows = np.flatnonzero(roster.in_use)
-        pairs, kinship = related_pairs(markers, qc.kinship)
+    paths = [*file.paths, *(marker_file.paths if marker_file else ())]
+    found = find_relatives(markers, roster.names[rows], paths, qc.kinship, notes) if qc.kinship else None
+    if found:
+        pairs, kinship = found
         first, second = roster.names[rows[pairs.T]]
         relatives = pd.DataFrame({"first": first, "second": second, "kinship": kinship})
         duplicates = to_remove(rows[pairs[kinship > DUPLICATE]], missing)
@@ -70,7 +87,7 @@ def control_quality(
         pairs = rows[pairs]
         pairs = pairs[~duplicates[pairs].any(axis=1)]
         exclude_subjects(to_remove(pairs, missing), f"related to another subject (kinship above {qc.kinship:g})")
-        markers = markers.T[:, roster.in_use[rows]].T
+        markers = markers.of_subjects(roster.in_use[rows])
 
     n = int(roster.in_use.sum())
     call_rate = counts.sum(axis=1) / n
@@ -88,7 +105,11 @@ def control_quality(
     oriented = _counting_minor(file, counts)
     frequency = _frequency(np.where(oriented.calls.flipped[:, None], counts[:, ::-1], counts))  # type: ignore[index]
     statistics = pd.DataFrame({"frequency": frequency, "call_rate": call_rate, "hwe_p": hwe_p})
-    return Quality(oriented.of_subjects(roster.in_use), statistics, relatives, _ancestry(markers, enough, qc, notes))
+    components = np.empty((n, 0)) if qc.components == 0 else find_ancestry(markers, qc.components, region, notes)
+    gaps = bool(qc.kinship) and found is None, components is None
+    warnings = [unadjusted_warning(markers.coverage, *gaps)] if any(gaps) else []
+    components = np.empty((n, 0)) if components is None else components
+    return Quality(oriented.of_subjects(roster.in_use), statistics, relatives, components, warnings)
 
 
 def _tally(file: GenotypeFile, subjects: Array, autosomal: Array) -> tuple[Array, Array]:
@@ -116,38 +137,23 @@ def _counting_minor(file: GenotypeFile, counts: Array) -> GenotypeFile:
     return file.counting_other(commoner & (other != UNKNOWN_ALLELE))
 
 
-def _markers(
-    file: GenotypeFile, counts: Array, sexed: Array, qc: QualitySettings, notes: list[str]
-) -> tuple[Array, bool]:
-    """Calls (n, m) at common autosomal SNPs in little LD, and whether they can tell ancestry and kinship."""
-    n = len(file.ids)
-    usable = np.flatnonzero(~sexed & (_maf(counts) >= _MARKER_MAF) & (counts.sum(axis=1) >= qc.snp_call_rate * n))
-    if len(usable) > MOST_MARKERS:
-        usable = usable[np.arange(MOST_MARKERS) * len(usable) // MOST_MARKERS]
-    candidates = file.of_snps(usable)
-    calls = candidates.genotypes.read() if len(usable) else np.empty((n, 0), np.int8)
-    keep = prune(calls, max(0.2, 12 / n))  # in a small sample, chance alone gives r² near 1 / n
-    snps = candidates.snps[keep]
-    megabases = len(set(zip(snps.chromosome, snps.position // 10**6, strict=True)))
-    placed = (snps.chromosome != UNPLACED).any()
-    enough = len(snps) >= _LEAST_MARKERS and (megabases >= _LEAST_MEGABASES or not placed)
-    if not enough:
-        span = f" on {megabases:,} Mb" if placed else ""
-        notes.append(
-            f"{_cost_of_few_markers(qc)}: there are {len(snps):,} common SNPs in little LD{span}, fewer than the "
-            f"{_LEAST_MARKERS:,} on {_LEAST_MEGABASES} Mb that are needed."
-        )
-    return calls.T[keep].T, enough
+def _markers(file: GenotypeFile, subjects: Array, counts: Array, qc: QualitySettings) -> Markers:
+    """Of `subjects` (n,) bool, who have the genotype `counts` (p, 3). There are no SNPs if no step needs them."""
+    if not qc.kinship and qc.components == 0:
+        return Markers(np.empty((subjects.sum(), 0), np.int8), file.snps[:0])
+    common = (_maf(counts) >= MARKER_MAF) & (counts.sum(axis=1) >= qc.snp_call_rate * subjects.sum())
+    autosomal = ~np.isin(file.snps.chromosome, SEX_CHROMOSOMES)
+    return read_markers(_counting_minor(file, counts).of_subjects(subjects), common & autosomal)
 
 
-def _cost_of_few_markers(qc: QualitySettings) -> str:
-    if qc.kinship and qc.components is None:
-        return "Relatives are not looked for and ancestry is not adjusted for"
-    if qc.kinship:
-        return "Relatives are not looked for"
-    if qc.components is None:
-        return "Ancestry is not adjusted for"
-    return "The ancestry components may absorb real effects"
+def _markers_of_other_file(file: GenotypeFile, ids: Array, qc: QualitySettings) -> tuple[Markers, Array]:
+    """Of the subjects `ids`, in that order, and their autosomal call rates (n,) in the file."""
+    subjects = np.isin(file.ids, ids)
+    autosomal = ~np.isin(file.snps.chromosome, SEX_CHROMOSOMES)
+    counts, missing = _tally(file, subjects, autosomal)
+    order = pd.Index(file.ids[subjects]).get_indexer(pd.Index(ids))
+    call_rates = 1 - missing[subjects][order] / max(autosomal.sum(), 1)
+    return _markers(file, subjects, counts, qc).of_subjects(order), call_rates
 
 
 def _exclude_disequilibrium(
@@ -162,16 +168,3 @@ def _exclude_disequilibrium(
             "populations also causes. qc.keep_few_heterozygotes=true keeps them."
         )
     ledger.exclude(failing, f"Hardy-Weinberg p below {qc.hwe:g}{among}")
-
-
-def _ancestry(markers: Array, enough: bool, qc: QualitySettings, notes: list[str]) -> Array:
-    n, m = markers.shape
-    count = qc.components
-    if count is None:
-        count = min(10, n // 20) if enough else 0
-    if not count:
-        return np.empty((n, 0))
-    if count > min(n - 3, m):
-        raise InputError(f"qc.components: {count} is too many for {n:,} subjects and {m:,} common SNPs in little LD")
-    notes.append(f"{count} ancestry components, from {m:,} common SNPs in little LD, are added to the covariates.")
-    return principal_components(markers, count)[0]

@@ -54,6 +54,7 @@ class AnalysisSettings(Settings):
 
     genotypes: Annotated[Path, AfterValidator(_fileset)]
     region: Annotated[str, AfterValidator(checked_region)] | None = None  # such as 19 or 19:45000000-46000000
+    markers: Annotated[Path, AfterValidator(_fileset)] | None = None  # genome-wide, for relatives and ancestry
 
     phenotypes: OneOrMore[InputPath] = ()
     id_column: str | None = None
@@ -72,6 +73,7 @@ class AnalysisSettings(Settings):
     covariates: InputPath | None = None
     covariate_columns: OneOrMore[str] | None = None  # of `covariates`, or else of `phenotypes`
     factors: OneOrMore[str] = ()  # covariates whose numbers are labels
+    strata: OneOrMore[str] | None = None  # covariates within which subjects are permuted. None finds the sites
 
     status: str | None = None  # None finds a column named status
     case: OneOrMore[str] = ()
@@ -115,4 +117,7 @@ class AnalysisSettings(Settings):
             raise ValueError("`control` needs `case`, with other labels")
         if self.factors and not (self.covariates or self.covariate_columns):
             raise ValueError("`factors` needs `covariates` or `covariate_columns`")
+        qc = self.qc.in_effect()
+        if self.markers and not qc.kinship and qc.components == 0:
+            raise ValueError("`markers` is for relatives and ancestry, and `qc` turns off both")
         return self

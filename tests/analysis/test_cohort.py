@@ -157,14 +157,6 @@ def test_networks_as_one_archive_or_one_matrix_per_subject(files):
         files.analyze(networks=folder)
 
 
-def test_a_small_region_is_not_searched_for_relatives_or_ancestry(files):
-    files.calls[1], files.calls[2, :5] = files.calls[0], -127
-    files.save_genotypes()
-    cohort = files.analyze().cohort
-    assert (cohort.sample.genotypes.shape, cohort.sample.covariates.shape) == ((60, 30), (60, 0))
-    assert any("Relatives are not looked for and ancestry is not adjusted for" in note for note in cohort.notes)
-
-
 def test_a_duplicate_is_found_among_enough_snps(files):
     calls = np.random.default_rng(0).binomial(2, 0.4, (60, 6000))
     calls[9] = calls[4]

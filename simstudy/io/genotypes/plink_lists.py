@@ -8,22 +8,50 @@ import numpy as np
 import pandas as pd
 
 from simstudy.io.genotypes.calls import Variant
-from simstudy.io.tables.cells import reading, text_lines
+from simstudy.io.tables.cells import extension, reading, text_lines
 from simstudy.settings import InputError
 
 BIM_COLUMNS = ("chromosome", "name", "cm", "position", "effect_allele", "other_allele")
+PEDIGREE_FILES = (".fam", ".psam", ".ped")
+_NO_PARENT = ("0", "-9", ".", "NA")
 
 
 def read_subject_ids(path: Path) -> list[str]:
     """The IIDs of a .fam or .psam file."""
-    rows = [line.split() for line in text_lines(path) if line.strip() and not line.startswith("##")]
-    column = 1
-    if rows and rows[0][0] in ("#FID", "#IID"):
-        header = rows.pop(0)
-        column = 1 if header[0] == "#FID" else 0
-    if not rows or min(map(len, rows)) <= column:
+    return [subject["IID"] for subject in _subjects(path)]
+
+
+def read_parents(path: Path) -> dict[str, list[str]]:
+    """The known parents of each subject of a .fam, .psam or .ped file, by IID.
+
+    A parent is looked for in the child's family, unless the file has no families. One who has no line there is named
+    by the family's ID and their own, with a space between.
+    """
+    subjects = _subjects(path)
+    family_of = {subject["IID"]: subject.get("FID", "0") for subject in subjects}
+    parents = {}
+    for subject in subjects:
+        child, family = subject["IID"], family_of[subject["IID"]]
+        named = [subject[key] for key in ("PAT", "MAT") if subject.get(key, "0").upper() not in _NO_PARENT]
+        has_family = family not in ("0", child)
+        parents[child] = [
+            f"{family} {name}" if has_family and family_of.get(name) != family else name for name in named
+        ]
+    return parents
+
+
+def _subjects(path: Path) -> list[dict[str, str]]:
+    """The leading cells of each line, by their headings."""
+    header: Sequence[str] = ("FID", "IID", "PAT", "MAT")
+    subjects: list[dict[str, str]] = []
+    for line in text_lines(path):
+        if line.startswith(("#FID", "#IID")) and not subjects:
+            header = line[1:].split()
+        elif line.strip() and not line.startswith("#" if extension(path) == ".ped" else "##"):
+            subjects.append(dict(zip(header, line.split(maxsplit=len(header)), strict=False)))
+    if not subjects or not all("IID" in subject for subject in subjects):
         raise InputError(f"{path}: every line needs a family ID and a subject ID")
-    return [row[column] for row in rows]
+    return subjects
 
 
 def read_variants(path: Path, columns: Sequence[str]) -> pd.DataFrame:

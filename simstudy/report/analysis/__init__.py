@@ -35,7 +35,7 @@ def write_analysis_report(analysis: Analysis, out: Path) -> Path:
     software = ", ".join(f"{name} {version}" for name, version in versions().items())
     with house_style():
         sections = [
-            Section("Summary", _summary(analysis)),
+            Section("Summary", [*cohort.warnings, *_summary(analysis)]),
             Section("Quality control", [*cohort.notes, *_exclusions(cohort)]),
             Section("Manhattan and Q-Q plots", [*manhattan_pictures(outcomes, cohort.sample), *qq_pictures(outcomes)]),
             Section("Top hits", hits),
@@ -57,7 +57,7 @@ def terminal_account(analysis: Analysis) -> str:
     summary = [block.plain() if isinstance(block, Table) else str(block) for block in _summary(analysis)]
     if analysis.earlier:
         summary.append(f"The earlier results in this folder were moved to {analysis.earlier}.")
-    return "\n".join([*excluded, *cohort.notes, *summary])
+    return "\n".join([*cohort.warnings, *excluded, *cohort.notes, *summary])
 
 
 def _summary(analysis: Analysis) -> list[Block]:
