@@ -155,8 +155,10 @@ def _from_arrays(
         raise InputError(
             "generator: traits must be (n,) or (n, q); for visits or networks, return a Sample and a Truth"
         )
-    if not (np.isfinite(values).all() and np.isfinite(columns).all()):
-        raise InputError("generator: a trait or a covariate is missing or infinite")
+    if np.isinf(values).any() or not np.isfinite(columns).all():
+        raise InputError("generator: a trait is infinite, or a covariate is missing or infinite")
+    if np.isnan(values).all():
+        raise InputError("generator: every trait value is missing")
     if status is not None and (np.shape(status) != (n,) or not np.isin(status, (0, 1)).all()):
         raise InputError(f"generator: status must be 0 (control) or 1 (case) for each of the {n} subjects")
     values = values.reshape(n, -1)

@@ -52,7 +52,7 @@ def test_a_mask_of_causal_snps_and_missing_calls(study):
         ('{"causal": [0, 0, 0, 1]}', "distinct indices"),
         ('{"causal": ["snp4"]}', "indices from 0 to 3"),
         ('{"status": 1 + (y > 0)}', "status must be 0"),
-        ('{"traits": np.where(y > 0, y, np.nan)}', "missing or infinite"),
+        ('{"traits": np.where(y > 0, y, np.inf)}', "a trait is infinite"),
         ('{"traits": np.ones((50, 2, 3))}', "for visits or networks"),
         ('{"genotypes": x[:, 0]}', "subjects, SNPs"),
         ('{"genotypes": np.where(np.eye(50, 4), np.nan, x / 3)}', "no missing values"),

@@ -3,6 +3,8 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy.special import ndtri
 
 from simstudy.report.page import Block, Picture
 from simstudy.report.study.tables import StudyTables
@@ -10,10 +12,13 @@ from simstudy.report.style import GREY, finish, method_styles, panels
 from simstudy.report.text import Entry, Table, spelled, with_error
 
 _WIDEST = 5  # quantities in a table
+_QUANTILE = "quantile_"  # starts the name of a quantile of the traits, whose request is the reference's
+_TOLERANCE, _ERRORS = 0.1, 3  # a miss is beyond this share of the request, plus so many Monte Carlo standard errors
+_MOST_PANELS = 6
 
 
 def realism_blocks(tables: StudyTables) -> list[Block]:
-    blocks: list[Block] = list(_achieved(tables))
+    blocks: list[Block] = [*misses(tables), *_achieved(tables), *_quantiles(tables)]
     populations = tables.results.manifest.populations
     first = next((entry for entry in tables.scenarios.values() if populations[entry.population].realism), None)
     if first:
@@ -23,8 +28,60 @@ def realism_blocks(tables: StudyTables) -> list[Block]:
     return blocks
 
 
+def misses(tables: StudyTables) -> list[str]:
+    """A sentence for each quantity that is further from its request than the tolerance, about its worst scenario."""
+    rows = _figures(tables)
+    excess = (rows.achieved - rows.requested).abs() - _TOLERANCE * rows.requested.abs() - _ERRORS * rows.mcse
+    missed = rows.loc[excess[excess > 1e-9].sort_values(ascending=False, kind="stable").index]
+    sentences = []
+    for name, own in missed.groupby("quantity", sort=False):
+        worst = own.iloc[0]
+        where = tables.where(worst.scenario)
+        place = f" at {where}" if where else ""
+        count = f" ({len(own)} scenarios miss it)" if len(own) > 1 else ""
+        sentences.append(
+            f"The data miss a request by over {_TOLERANCE:.0%}: {str(name).replace('_', ' ')} is {worst.achieved:.3g}, "
+            f"not {worst.requested:.3g}{place}{count}."
+        )
+    return sentences
+
+
+def _figures(tables: StudyTables) -> pd.DataFrame:
+    """All that was achieved but the quantiles, which effects and sampling are meant to move."""
+    achieved = tables.results.achieved
+    return achieved[~achieved.quantity.str.startswith(_QUANTILE).astype(bool)]
+
+
+def _quantiles(tables: StudyTables) -> list[Block]:
+    """The quantiles of plasmode traits beside the reference's."""
+    rows = tables.results.achieved.drop(_figures(tables).index)
+    if rows.empty:
+        return []
+    rows = rows.assign(level=rows.quantity.str.removeprefix(_QUANTILE).astype(float)).sort_values("level")
+    scenarios = {each: rows[rows.scenario == each] for each in tables.scenarios if (rows.scenario == each).any()}
+    lines = []
+    for scenario, own in scenarios.items():
+        lines.append([*tables.keys(scenario), "reference", *(f"{value:.2f}" for value in own.requested)])
+        lines.append([*tables.keys(scenario), "simulated", *(f"{value:.2f}" for value in own.achieved)])
+    swept = tables.results.swept
+    header = [*swept, "traits", *(f"{100 * level:g}%" for level in rows.level.unique())]
+    caption = (
+        "Quantiles of the simulated traits, as the mean over replicates, and of the reference cohort. The ROIs are "
+        "pooled, each in the reference's SDs from its mean. Effects and sites are included, and outliers are not."
+    )
+    shown = list(scenarios)[:_MOST_PANELS]
+    figure, axes = panels([tables.where(scenario) for scenario in shown])
+    for scenario, panel in zip(shown, axes, strict=True):
+        own = scenarios[scenario]
+        normal = ndtri(own.level.to_numpy())
+        panel.plot(normal, own.requested, color=GREY, label="reference")
+        panel.plot(normal, own.achieved, "o", color="#0072B2", markersize=3, label="simulated")
+    picture = Picture("quantiles", caption, finish(figure, "normal quantile", "SDs from the mean"))
+    return [Table("quantiles", caption, header, lines, len(swept) + 1), picture]
+
+
 def _achieved(tables: StudyTables) -> list[Table]:
-    achieved, swept = tables.results.achieved, tables.results.swept
+    achieved, swept = _figures(tables), tables.results.swept
     cells = {}
     for row in achieved.to_dict("records"):
         value, error = with_error(row["achieved"], row["mcse"])

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from simstudy.data import Array, Genes, NullSnps, Sample, Truth
+from simstudy.data import Array, Genes, Genotypes, NullSnps, Sample, Truth
 from simstudy.settings import InputError
 from simstudy.simulate.designs.design import Design, Draw
 from simstudy.simulate.effects.causal_snps import Candidates
@@ -17,8 +17,18 @@ from simstudy.simulate.effects.settings import EffectSettings
 from simstudy.simulate.effects.truth import truth_of
 from simstudy.simulate.evolution import EvolutionSettings
 from simstudy.simulate.founders import FounderSettings
-from simstudy.simulate.observe.covariates import Covariates, describe_ancestry_shift, describe_covariates, idle_effects
+from simstudy.simulate.observe.ancestry import hidden_groups
+from simstudy.simulate.observe.covariates import (
+    Covariates,
+    check_ancestry,
+    describe_ancestry_shift,
+    describe_covariates,
+    describe_noise,
+    idle_effects,
+    requested_noise,
+)
 from simstudy.simulate.observe.disease import DiseaseSettings, assumed_prevalence, draw_stages, stage_risks, status_of
+from simstudy.simulate.observe.faults import Faults, describe_faults, idle_faults, requested_faults
 from simstudy.simulate.observe.genotyping import GeneSettings, Genotyping
 from simstudy.simulate.observe.recruitment import SampleSettings
 from simstudy.simulate.population import Population, evolve_population, load_population
@@ -49,31 +59,49 @@ class Imaging(Design):
         return self
 
     def prepare(self, seed: int) -> Draw:
-        anatomy = self.traits.model.anatomy(self.traits, self.disease.status, np.random.default_rng([seed, 1]))
+        anatomy = self._anatomy(seed)
+        self._check_size(anatomy)
+        founders, position = self._founders()
+        if not self.evolve_each_replicate:
+            return self._prepare_in(load_population(founders, self.evolution, seed), position, anatomy)
+
+        def draw(rng: np.random.Generator) -> tuple[Sample, Truth]:
+            population = evolve_population(founders, self.evolution, rng)
+            sample, truth = self._prepare_in(population, position, anatomy)(rng)
+            return sample, replace(truth, achieved={**truth.achieved, **population.achieved})
+
+        return draw
+
+    def _anatomy(self, seed: int) -> Anatomy:
+        return self.traits.model.anatomy(self.traits, self.disease.status, np.random.default_rng([seed, 1]))
+
+    def _check_size(self, anatomy: Anatomy) -> None:
         values = self.sample.n * self.traits.model.values_per_subject(anatomy)
         if values > _MOST_VALUES:
             raise InputError(
                 f"sample.n: a sample would hold {values:,} trait values, and the limit is {_MOST_VALUES:,}"
             )
-        if not self.evolve_each_replicate:
-            return self._prepare_in(load_population(self.founders, self.evolution, seed), anatomy)
+        if self.effect.size:
+            anatomy.check_effects(self.sample.n)
 
-        def draw(rng: np.random.Generator) -> tuple[Sample, Truth]:
-            population = evolve_population(self.founders, self.evolution, rng)
-            sample, truth = self._prepare_in(population, anatomy)(rng)
-            return sample, replace(truth, achieved={**truth.achieved, **population.achieved})
+    def _founders(self) -> tuple[FounderSettings, Array | None]:
+        """With an ancestry shift, founders without labels come in hidden groups, whose positions are given too."""
+        hidden = hidden_groups(self.founders) if self.traits.ancestry_shift else None
+        if hidden is None:
+            return self.founders, None
+        if self.sample.ancestry == "labels":
+            raise InputError("sample.ancestry: the founders have no labels; choose components or none")
+        return hidden
 
-        return draw
-
-    def _prepare_in(self, population: Population, anatomy: Anatomy) -> Draw:
-        if self.traits.ancestry_shift and len(population.subpopulation_names) < 2:
-            raise InputError("traits.ancestry_shift: the founders come from one population")
+    def _prepare_in(self, population: Population, position: Array | None, anatomy: Anatomy) -> Draw:
+        check_ancestry(self.traits, population)
         candidates = pathway_candidates(population, self.effect)
-        return partial(self._draw, population, self.genes.of(population), anatomy, candidates)
+        return partial(self._draw, population, position, self.genes.of(population), anatomy, candidates)
 
     def _draw(
         self,
         population: Population,
+        position: Array | None,
         genes: Genes,
         anatomy: Anatomy,
         candidates: list[Candidates],
@@ -89,7 +117,7 @@ class Imaging(Design):
         ]
         causal = pathways[0].snps
         genotyping = Genotyping(population, genes, [] if effect.typed else causal.snps)
-        covariates = Covariates(population, anatomy, self.traits, for_people)
+        covariates = Covariates(population, anatomy, self.traits, position, for_people)
         on_level = model.acts_on_level(effect)
         brains = Brains(anatomy, covariates, pathways, effect, for_people, noise=self.traits.noise, on_level=on_level)
 
@@ -97,23 +125,33 @@ class Imaging(Design):
         stage = draw_stages(slope * brains.disease_mean + effect.direct * causal.counts[0], self.disease, for_people)
         status = status_of(stage, self.sample.intermediate)
         prevalence = assumed_prevalence(self.disease, self.sample.intermediate)
-        screened, rows = self.sample.recruit(status, for_people)
+        screened, rows = self.sample.recruit(status, for_people, covariates.donors.turn if covariates.donors else None)
+        faults = Faults(self.traits, self.sample.missing_calls, anatomy.sd, covariates.site, status, rows)
 
-        def observe(people: Array, values: Array, rng: np.random.Generator) -> Sample:
+        def observe(people: Array, values: Array, calls: Array, rng: np.random.Generator) -> Sample:
             observed, names = covariates.observed(people, self.sample, rng)
-            genotypes, traits = genotyping.genotypes(people), model.traits(values, anatomy)
-            return Sample(genotypes, traits, observed, names, status[people], prevalence, genotyping.genes)
+            genotypes, traits = Genotypes(calls, genotyping.snps), model.traits(values, anatomy)
+            strata = covariates.strata(people, self.sample)
+            return Sample(
+                genotypes, traits, observed, names, status[people], prevalence, genotyping.genes, None, strata
+            )
 
         values, achieved = model.measure(brains, rows, self.sample.weights(status[rows], prevalence), for_traits)
-        sample = observe(rows, values, for_traits)
+        calls = genotyping.calls(rows)
+        achieved |= anatomy.achieved(values)
+        achieved |= faults.spoil(rows, values, calls, for_traits)
+        sample = observe(rows, values, calls, for_traits)
 
         @cache
         def cohort() -> Sample:
             rest = np.setdiff1d(screened, rows)
             if not len(rest):
                 return sample
-            more, _ = model.measure(brains, rest, np.ones(len(rest)), for_cohort)
-            return observe(np.concatenate([rows, rest]), np.concatenate([values, more]), for_cohort)
+            more_values, _ = model.measure(brains, rest, np.ones(len(rest)), for_cohort)
+            more_calls = genotyping.calls(rest)
+            faults.spoil(rest, more_values, more_calls, for_cohort)
+            everyone, all_values = np.concatenate([rows, rest]), np.concatenate([values, more_values])
+            return observe(everyone, all_values, np.concatenate([calls, more_calls]), for_cohort)
 
         achieved |= self.disease.achieved(stage)
         achieved["causal_maf"] = float(population.frequency[causal.snps].mean())
@@ -141,10 +179,12 @@ class Imaging(Design):
             self.effect.describe(),
             model.describe_effect(self.effect),
             self.effect.describe_spurious(),
-            describe_ancestry_shift(self.traits),
+            describe_ancestry_shift(self.traits, self._founders()[1]),
+            describe_noise(self.traits),
             self.disease.describe(self.sample.intermediate),
             self.effect.describe_direct(),
             self.sample.describe(),
+            describe_faults(self.traits, self.sample.missing_calls),
             describe_covariates(self.traits, self.sample),
             self.genes.describe(),
         ]
@@ -155,10 +195,13 @@ class Imaging(Design):
 
     def requested(self) -> dict[str, float]:
         asked = {"prevalence": self.disease.prevalence, "intermediate": self.disease.intermediate}
-        return asked | {"variance_explained": self.effect.size, "causal_maf": self.effect.maf}
+        asked |= {"variance_explained": self.effect.size, "causal_maf": self.effect.maf}
+        if self.traits.noise == "reference":
+            asked |= self._anatomy(0).requested()
+        return asked | requested_noise(self.traits) | requested_faults(self.traits, self.sample.missing_calls)
 
     def population(self, seed: int) -> dict[str, object]:
-        population = load_population(self.founders, self.evolution, seed)
+        population = load_population(self._founders()[0], self.evolution, seed)
         text = population.describe(self.evolution)
         if self.evolve_each_replicate:
             text += " Each replicate has a population of its own; these counts are an example."
@@ -175,6 +218,7 @@ class Imaging(Design):
             **self.genes.idle_keys(),
             **self.traits.idle_keys(self.effect, self.disease),
             **idle_effects(self.traits),
+            **idle_faults(self.traits),
             **self.effect.idle_keys(),
             **self.disease.idle_keys(),
             **self.sample.idle_keys(self.disease),

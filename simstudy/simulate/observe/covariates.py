@@ -4,6 +4,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from simstudy.data import Array
+from simstudy.settings import InputError
 from simstudy.simulate.observe.recruitment import SampleSettings
 from simstudy.simulate.population import Population
 from simstudy.simulate.traits.anatomy import Anatomy
@@ -14,34 +15,90 @@ _MARKERS = 2000  # unlinked SNPs behind the ancestry components
 
 
 class Covariates:
-    """One replicate's covariates for everyone in the population."""
+    """One replicate's covariates for everyone in the population.
+
+    `position` (k,) places subpopulations that the analyst has no labels for on the axis of the ancestry shift.
+    """
 
     def __init__(
-        self, population: Population, anatomy: Anatomy, settings: SharedSettings, rng: np.random.Generator
+        self,
+        population: Population,
+        anatomy: Anatomy,
+        settings: SharedSettings,
+        position: Array | None,
+        rng: np.random.Generator,
     ) -> None:
-        size, self._population = len(population), population
+        size, self._population, self._settings = len(population), population, settings
+        self.donors = anatomy.donors(size, rng)
         if reference := anatomy.covariates:
-            self._own = reference.values[rng.integers(len(reference.values), size=size)]
+            if self.donors:
+                self._own = reference.values[reference.control][self.donors.subject]
+            else:
+                self._own = reference.values[rng.integers(len(reference.values), size=size)]
             self._names = list(reference.names)
             centre, effects = reference.values.mean(axis=0), reference.effects
         else:
             self._own = np.column_stack([rng.normal(_AGE_MEAN, _AGE_SD, size), rng.integers(2, size=size)])
             self._names, centre = ["age", "sex"], np.array([_AGE_MEAN, 0.5])
-            effects = np.outer([settings.age_effect / _AGE_SD, settings.sex_effect], anatomy.sd)
-        along_chain = population.subpopulation / max(len(population.subpopulation_names) - 1, 1)
+            slopes = [0, 0] if self.donors else [settings.age_effect / _AGE_SD, settings.sex_effect]
+            effects = np.outer(slopes, anatomy.sd)
+        if position is None:
+            along_chain = population.subpopulation / max(len(population.subpopulation_names) - 1, 1)
+        else:
+            along_chain = position[population.subpopulation]
         self._causes = np.column_stack([self._own - centre, along_chain - along_chain.mean()])
         self._effects = np.vstack([effects, settings.ancestry_shift * anatomy.sd])
-        self._site = rng.integers(settings.sites, size=size)
+        self.site = rng.integers(settings.sites, size=size)
         site_sd = settings.site_sd if settings.sites > 1 else 0
         self._site_shift = rng.normal(0, site_sd, (settings.sites, len(anatomy.sd))) * anatomy.sd
+
+        # Each scale has a mean square of 1, so that the noise keeps its variance in the population.
+        self.ancestry_scale: Array | None = None  # (N,) of the noise in the true traits
+        self._scale: Array | None = None  # (N,) of the noise in the measured traits
+        if settings.ancestry_noise:
+            by_group = np.array([settings.ancestry_noise.get(name, 1.0) for name in population.subpopulation_names])
+            self._scale = self.ancestry_scale = _unit_mean_square(by_group[population.subpopulation])
+        if _sites_differ_in_noise(settings):
+            by_site = _unit_mean_square(np.geomspace(1, settings.site_noise, settings.sites))[self.site]
+            self._scale = by_site if self._scale is None else self._scale * by_site
 
     def on_sum(self, weights: Array) -> Array:
         """Everyone's effect on a weighted sum of the true traits. A scanner changes only the measurement."""
         return self._causes @ (self._effects @ weights)
 
     def on_traits(self, rows: Array) -> Array:
-        """The effect on the measured traits of some people, (n, q)."""
-        return self._causes[rows] @ self._effects + self._site_shift[self._site[rows]]
+        """The effect on the measured traits of some people, (n, q). A donor's values hold that of their own."""
+        causes = slice(-1 if self.donors else 0, None)
+        return self._causes[rows, causes] @ self._effects[causes] + self._site_shift[self.site[rows]]
+
+    def scaled(self, rows: Array, noise: Array) -> Array:
+        """Some people's `noise` (n, ...), at the SDs of their sites and subpopulations."""
+        return noise if self._scale is None else (noise.T * self._scale[rows]).T
+
+    def achieved(self, rows: Array, noise: Array, sd: Array) -> dict[str, float]:
+        """The ratios of SDs between sites and subpopulations, in some people's `noise` (n, q)."""
+        if self._scale is None:
+            return {}
+        settings, achieved = self._settings, {}
+        squares = np.mean((noise / sd) ** 2, axis=1)
+
+        def ratio(these: Array, those: Array) -> float:
+            if not (these.any() and squares[those].any()):
+                return np.nan
+            return float(np.sqrt(squares[these].mean() / squares[those].mean()))
+
+        if _sites_differ_in_noise(settings):
+            achieved["site_noise"] = ratio(self.site[rows] == settings.sites - 1, self.site[rows] == 0)
+        named = list(settings.ancestry_noise or ())
+        group = np.array(self._population.subpopulation_names)[self._population.subpopulation[rows]]
+        return achieved | {f"noise_in_{name}": ratio(group == name, ~np.isin(group, named)) for name in named}
+
+    def strata(self, rows: Array, settings: SampleSettings) -> Array | None:
+        """Each person's site and subpopulation together, as far as the analyst knows them."""
+        groups = len(self._population.subpopulation_names) if settings.ancestry == "labels" else 1
+        if groups == 1:
+            return self.site[rows] if self._settings.sites > 1 else None
+        return self.site[rows] * groups + self._population.subpopulation[rows]
 
     def subpopulations(self, rows: Array) -> Array:
         """Indicators (n, k) of the subpopulations that some people come from."""
@@ -51,7 +108,7 @@ class Covariates:
     def observed(self, rows: Array, settings: SampleSettings, rng: np.random.Generator) -> tuple[Array, list[str]]:
         """The analyst's covariates (n, c) and their names."""
         sites = np.arange(1, len(self._site_shift))
-        columns = [self._own[rows], self._site[rows, None] == sites]
+        columns = [self._own[rows], self.site[rows, None] == sites]
         names = self._names + [f"site{site + 1}" for site in sites]
         group, labels = self._population.subpopulation[rows], self._population.subpopulation_names
         if settings.ancestry == "labels":
@@ -63,20 +120,55 @@ class Covariates:
         return np.hstack(columns, dtype=float), names
 
 
+def check_ancestry(settings: SharedSettings, population: Population) -> None:
+    names = population.subpopulation_names
+    if settings.ancestry_shift and len(names) < 2:
+        raise InputError("traits.ancestry_shift: the founders come from one population")
+    for name in settings.ancestry_noise or ():
+        if len(names) < 2:
+            raise InputError("traits.ancestry_noise: the founders come from one population")
+        if name not in names:
+            raise InputError(f"traits.ancestry_noise: no population is named {name!r}; there are {', '.join(names)}")
+    if len(settings.ancestry_noise or ()) == len(names):
+        raise InputError("traits.ancestry_noise: leave out the population that the others are compared with")
+
+
+def requested_noise(settings: SharedSettings) -> dict[str, float]:
+    asked = {f"noise_in_{name}": ratio for name, ratio in (settings.ancestry_noise or {}).items()}
+    if _sites_differ_in_noise(settings):
+        asked["site_noise"] = settings.site_noise
+    return asked
+
+
 def idle_effects(settings: SharedSettings) -> dict[str, str]:
     """The effects of covariates that these settings leave idle, as in `Design.idle_keys`."""
     idle: dict[str, str] = {}
     if settings.covariates:
         idle |= dict.fromkeys(["traits.age_effect", "traits.sex_effect"], "traits.covariates=null")
+    elif settings.noise == "reference":  # the real values hold the real effects
+        idle |= dict.fromkeys(["traits.age_effect", "traits.sex_effect"], "a traits.noise other than reference")
     if settings.sites == 1:
-        idle["traits.site_sd"] = "traits.sites above 1"
+        idle |= dict.fromkeys(["traits.site_sd", "traits.site_noise"], "traits.sites above 1")
     return idle
 
 
-def describe_ancestry_shift(settings: SharedSettings) -> str:
+def describe_ancestry_shift(settings: SharedSettings, position: Array | None) -> str:
     if not settings.ancestry_shift:
         return ""
-    return f"Ancestry shifted every trait by up to {settings.ancestry_shift:g} SD."
+    text = f"Ancestry shifted every trait by up to {settings.ancestry_shift:g} SD"
+    if position is not None:
+        text += f", along the founders' first principal component, which was cut into {len(position)} unlabelled groups"
+    return f"{text}."
+
+
+def describe_noise(settings: SharedSettings) -> str:
+    sentences = []
+    if settings.ancestry_noise:
+        listed = " and ".join(f"{ratio:g} in {name}" for name, ratio in settings.ancestry_noise.items())
+        sentences.append(f"Relative to the other subpopulations, the SD of the noise was {listed}.")
+    if _sites_differ_in_noise(settings):
+        sentences.append(f"The SD of the noise at the last site was {settings.site_noise:g} times that at the first.")
+    return " ".join(sentences)
 
 
 def describe_covariates(settings: SharedSettings, sample: SampleSettings) -> str:
@@ -88,6 +180,14 @@ def describe_covariates(settings: SharedSettings, sample: SampleSettings) -> str
     elif sample.ancestry == "components":
         covariates.append("ancestry components")
     return f"The covariates were {', '.join(covariates)}."
+
+
+def _sites_differ_in_noise(settings: SharedSettings) -> bool:
+    return settings.sites > 1 and settings.site_noise != 1
+
+
+def _unit_mean_square(values: Array) -> Array:
+    return values / np.sqrt(np.mean(values**2))
 
 
 def _components(frequency: Array, group: Array, count: int, rng: np.random.Generator) -> Array:

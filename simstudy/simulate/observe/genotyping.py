@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import PositiveInt
 
-from simstudy.data import Array, Genes, Genotypes
+from simstudy.data import Array, Genes
 from simstudy.io.genes import read_genes, window_genes
 from simstudy.settings import InputPath, Settings
 from simstudy.simulate.population import Population
@@ -43,15 +43,15 @@ class Genotyping:
         self.typed[untyped] = False
         self._place = np.cumsum(self.typed) - 1
         self._typed_genes = genes.reduce(np.logical_or, self.typed)
-        self._columns, self._snps, self.genes = None, population.snps, genes
+        self._columns, self.snps, self.genes = None, population.snps, genes
         if len(untyped):
             self._columns = np.flatnonzero(self.typed)
-            self._snps = read_only(population.snps[self._columns])
+            self.snps = read_only(population.snps[self._columns])
             members = [self.in_sample(genes.members[index]) for index in np.flatnonzero(self._typed_genes).tolist()]
             self.genes = read_only(Genes(genes.name[self._typed_genes], members))
 
-    def genotypes(self, people: Array) -> Genotypes:
-        return Genotypes(self.population.genotypes(people, self._columns), self._snps)
+    def calls(self, people: Array) -> Array:
+        return self.population.genotypes(people, self._columns)
 
     def in_sample(self, snps: Array) -> Array:
         """The sample's indices of those of the population's `snps` that are typed."""

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, PositiveInt, model_validator
 
 from simstudy.data import Array
-from simstudy.settings import InputError, Settings
+from simstudy.settings import InputError, Settings, Share
 from simstudy.simulate.observe.disease import DiseaseSettings, assumed_prevalence
 from simstudy.simulate.observe.sampling import fill_quotas
 
@@ -19,6 +19,7 @@ class SampleSettings(Settings):
     intermediate: Literal["excluded", "as_controls", "as_cases", "against_controls", "against_cases"] = "excluded"
     ancestry: Literal["labels", "components", "none"] = "labels"  # the covariates that stand for it
     components: Annotated[int, Field(ge=1, le=50)] = 4
+    missing_calls: Share = 0.0
 
     @model_validator(mode="after")
     def _some_controls(self) -> Self:
@@ -71,9 +72,14 @@ class SampleSettings(Settings):
         design = "a cohort" if self.design == "cohort" else f"a case-control sample, {self.quotas[0]} of them cases"
         return f"Each replicate drew {self.n} subjects as {design}."
 
-    def recruit(self, status: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-        """The people who were screened, and those of them who form the sample. A negative `status` is not eligible."""
+    def recruit(self, status: Array, rng: np.random.Generator, turn: Array | None = None) -> tuple[Array, Array]:
+        """The people who were screened, and those of them who form the sample. A negative `status` is not eligible.
+
+        People are screened in random order, but those of an earlier `turn` (N,) first.
+        """
         eligible, n = rng.permutation(np.flatnonzero(status >= 0)), self.n
+        if turn is not None:
+            eligible = eligible[np.argsort(turn[eligible], kind="stable")]
         if self.design == "cohort":
             if n > len(eligible):
                 raise InputError(f"sample.n: {n} subjects were asked for, but the population holds {len(eligible)}")

@@ -15,10 +15,21 @@ class ReferenceCovariates:
     names: Sequence[str]
     values: Array  # (subjects, c)
     effects: Array  # (c, q)
+    control: Array  # (subjects,) bool: those to whom the effects were fitted
+
+
+@dataclass(frozen=True)
+class Donors:
+    """The real subject whose traits each of N people has. Among the people of one turn, no subject comes twice."""
+
+    subject: Array  # (N,) a row of `values`
+    turn: Array  # (N,)
+    values: Array  # (subjects, q)
+    residuals: Array  # (subjects, q), given the covariates
 
 
 class Anatomy:
-    """q jointly normal traits, which lie in ROIs. Replicates share it."""
+    """q traits, which lie in ROIs. Replicates share it."""
 
     names: Sequence[str]
     roi_names: Sequence[str]
@@ -26,6 +37,10 @@ class Anatomy:
     sd: Array  # (q,)
     covariates: ReferenceCovariates | None = None
     classes: tuple[Array, Array] | None = None  # a reference's controls and cases, each (subjects, q)
+
+    def donors(self, size: int, rng: np.random.Generator) -> Donors | None:
+        """Real subjects for a population of this size. With none, the traits are jointly normal."""
+        return None
 
     def draw(self, n: int, rng: np.random.Generator) -> Array:
         """Centred noise, (n, q)."""
@@ -38,6 +53,17 @@ class Anatomy:
     def signal_traits(self, rois: Array) -> Array:
         """The traits that carry an effect on `rois`."""
         return rois
+
+    def check_effects(self, n: int) -> None:
+        """Raise InputError if an effect on these traits, in a sample of `n`, would give misleading power."""
+
+    def requested(self) -> dict[str, float]:
+        """What `achieved` should be, with no effects."""
+        return {}
+
+    def achieved(self, values: Array) -> dict[str, float]:
+        """Figures of a sample's measured `values`."""
+        return {}
 
     def exhibit(self, affected: Array) -> Exhibit:
         """The `affected` (q,) traits, for the report to draw."""

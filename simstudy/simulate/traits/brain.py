@@ -10,7 +10,7 @@ from simstudy.simulate.effects.settings import EffectSettings
 from simstudy.simulate.observe.covariates import Covariates
 from simstudy.simulate.traits.anatomy import Anatomy
 
-NOISE_WORDS = {"normal": "normal", "heavy": "heavy-tailed", "skewed": "skewed"}
+NOISE_WORDS = {"normal": "normal", "heavy": "heavy-tailed", "skewed": "skewed", "reference": "the subjects' own"}
 _TUKEY_H, _TUKEY_G = 0.15, 0.5  # excess kurtosis of 7.2; skewness of 1.75
 
 
@@ -42,7 +42,7 @@ class Brains:
         on_level: bool,
     ) -> None:
         self.anatomy, self.pathways, self.effect = anatomy, pathways, effect
-        self._covariates, self._noise, self._on_level = covariates, noise, on_level
+        self.covariates, self._noise, self._on_level = covariates, noise, on_level
         self.ratio = np.sqrt(effect.size / (1 - effect.size))  # of the genetic SD to the noise SD
 
         causal = pathways[0]
@@ -51,28 +51,42 @@ class Brains:
         with_mean = anatomy.covariance_with(self.disease_weights)
         variance = with_mean @ self.disease_weights
         self._regression = with_mean / variance
-        self._mean_noise = rng.normal(0, np.sqrt(variance), len(causal.snps.score))
+        if donors := covariates.donors:
+            self._mean_noise = (donors.residuals @ self.disease_weights)[donors.subject]
+        else:
+            self._mean_noise = rng.normal(0, np.sqrt(variance), len(causal.snps.score))
+        scale = covariates.ancestry_scale
+        mean_noise = self._mean_noise if scale is None else scale * self._mean_noise
         genetic_sd = self.ratio * (anatomy.sd @ self.disease_weights) if on_level else 0.0
-        self.disease_mean = self._mean_noise + genetic_sd * causal.snps.score + covariates.on_sum(self.disease_weights)
+        self.disease_mean = mean_noise + genetic_sd * causal.snps.score + covariates.on_sum(self.disease_weights)
         self._share_of_mean = float(genetic_sd**2 / (genetic_sd**2 + variance))
 
     def draw(self, rows: Array, rng: np.random.Generator) -> Levels:
         """The traits of some people."""
-        anatomy = self.anatomy
-        normal = anatomy.draw(len(rows), rng)
-        normal += np.outer(self._mean_noise[rows] - normal @ self.disease_weights, self._regression)
-        noise = self.shaped(normal)
+        anatomy, shifts = self.anatomy, self.covariates.on_traits(rows)
+        if donors := self.covariates.donors:
+            normal = donors.residuals[donors.subject[rows]]
+            noise = self.shaped(rows, normal)
+            values = donors.values[donors.subject[rows]] + shifts + (noise - normal)  # rounding breaks no tie
+        else:
+            normal = anatomy.draw(len(rows), rng)
+            normal += np.outer(self._mean_noise[rows] - normal @ self.disease_weights, self._regression)
+            noise = self.shaped(rows, normal)
+            values = anatomy.mean + shifts + noise
         genetic = np.zeros_like(noise)
         for pathway in self.pathways:
             genetic[:, pathway.traits] = np.outer(pathway.snps.score[rows], self.ratio * anatomy.sd[pathway.traits])
-        values = anatomy.mean + self._covariates.on_traits(rows) + noise
         if self._on_level:
             values += genetic
         return Levels(values, genetic, noise, normal)
 
-    def shaped(self, normal: Array) -> Array:
+    def shaped(self, rows: Array, normal: Array) -> Array:
+        """Some people's noise, in the requested shape and at the SDs of their sites and subpopulations."""
+        return self.covariates.scaled(rows, self._reshaped(normal))
+
+    def _reshaped(self, normal: Array) -> Array:
         """Normal noise with the requested marginal distribution and the same variance (Tukey's g and h)."""
-        if self._noise == "normal":
+        if self._noise in ("normal", "reference"):
             return normal
         z, h, g = normal / self.anatomy.sd, _TUKEY_H, _TUKEY_G
         if self._noise == "heavy":
@@ -85,15 +99,17 @@ class Brains:
         sd = self.anatomy.sd[signal]
         scaled = genetic[:, signal] / sd
         explained = self.explained(rows, weights, scaled, scaled + noise[:, signal] / sd)
-        return {"variance_explained_of_mean": self._share_of_mean, **explained}
+        of_noise = self.covariates.achieved(rows, noise, self.anatomy.sd)
+        return {"variance_explained_of_mean": self._share_of_mean, **explained, **of_noise}
 
     def explained(self, rows: Array, weights: Array, genetic: Array, total: Array) -> dict[str, float]:
         """The share of the variance of `total` that is `genetic`, both (n, k), within subpopulations."""
-        member = self._covariates.subpopulations(rows)
+        member = self.covariates.subpopulations(rows)
 
         def squares(values: Array) -> float:
             means = (member.T * weights) @ values / (weights @ member)[:, None]
             return float(np.sum(weights @ (values - member @ means) ** 2))
 
-        share = squares(genetic) / squares(total)
+        of_genes = squares(genetic)
+        share = of_genes / squares(total) if of_genes else 0.0  # real traits may be constant in a sample
         return {"variance_explained": share, "variance_explained_per_snp": share / len(self.pathways[0].snps.snps)}

@@ -47,6 +47,10 @@ class TraitSettings(_WithSections):
         self.model.check(self)
         if (self.covariates or self.columns) and not self.reference:
             raise ValueError("`covariates` and `columns` need a `reference` table")
+        if self.noise == "reference" and not self.reference:
+            raise ValueError("noise=reference needs a `reference` table")
+        if self.missing and self.missing_by == "site" and self.sites == 1:
+            raise ValueError("missing_by=site needs `sites` above 1")
         return self
 
     @property
@@ -59,7 +63,7 @@ class TraitSettings(_WithSections):
         return code_key(KINDS[self.kind].__module__)
 
     def files(self) -> list[Path]:
-        named = [self.reference, self.covariance, self.covariates]
+        named = [*(self.reference or ()), self.covariance, self.covariates]
         return [*filter(None, named), *self.model.files()]
 
     def idle_keys(self, effect: EffectSettings, disease: DiseaseSettings) -> dict[str, str]:

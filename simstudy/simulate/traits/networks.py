@@ -22,8 +22,10 @@ class Networks(TraitModel):
     rho: PositiveFloat = 1.0  # published: the graphical lasso's penalty
 
     def check(self, shared: SharedSettings) -> None:
-        if shared.noise != "normal" or shared.sites > 1 or shared.ancestry_shift:
-            raise ValueError("`noise`, `sites` and `ancestry_shift` do not apply to networks")
+        if shared.noise != "normal" or shared.sites > 1 or shared.ancestry_shift or shared.ancestry_noise:
+            raise ValueError("`noise`, `sites`, `ancestry_shift` and `ancestry_noise` do not apply to networks")
+        if shared.missing or shared.outliers:
+            raise ValueError("`missing` and `outliers` do not apply to networks")
 
     def anatomy(self, shared: SharedSettings, status: str | None, rng: np.random.Generator) -> Anatomy:
         rois = super().anatomy(shared, status, rng)

@@ -11,7 +11,8 @@ from simstudy.io.tables import read_matrix
 from simstudy.settings import InputError
 from simstudy.simulate.read_only import read_only
 from simstudy.simulate.traits.anatomy import Anatomy
-from simstudy.simulate.traits.reference_table import read_reference
+from simstudy.simulate.traits.plasmode import Plasmode
+from simstudy.simulate.traits.reference_table import ReferenceCohort, read_reference
 from simstudy.simulate.traits.settings import SharedSettings
 from simstudy.simulate.traits.shrinkage import shrinkage_covariance
 
@@ -39,13 +40,10 @@ class Rois(Anatomy):
         return self.covariance @ weights
 
 
-def load_rois(settings: SharedSettings, status: str | None, rng: np.random.Generator) -> Rois:
-    """The ROIs of the user's table or matrix, or else of a generated reference cohort."""
+def load_rois(settings: SharedSettings, status: str | None, rng: np.random.Generator) -> Anatomy:
+    """The ROIs of the user's tables or matrix, or else of a generated reference cohort."""
     if settings.reference:
-        reference = read_reference(settings, status)
-        rois = Rois(reference.names, reference.mean, reference.covariance)
-        rois.covariates, rois.classes = reference.covariates, reference.classes
-        return rois
+        return _of_reference(read_reference(settings, status), settings.noise)
     if settings.covariance:
         covariance, names = read_matrix(settings.covariance)
         if not np.allclose(covariance, covariance.T, rtol=1e-3) or np.linalg.eigvalsh(covariance)[0] <= 0:
@@ -56,6 +54,20 @@ def load_rois(settings: SharedSettings, status: str | None, rng: np.random.Gener
         covariance *= settings.sd**2 / covariance.diagonal().mean()
         names = [f"roi{number}" for number in range(1, settings.rois + 1)]
     return Rois(names, np.full(len(names), settings.mean), covariance)
+
+
+def _of_reference(reference: ReferenceCohort, noise: str) -> Anatomy:
+    rois: Anatomy
+    if noise == "reference":
+        rois = Plasmode(reference, read_only(reference.names))
+    else:
+        # Shrinking on a common scale keeps each ROI's own variance: a table may mix units.
+        sd = reference.adjusted.std(axis=0, ddof=1)
+        covariance = shrinkage_covariance(reference.adjusted / sd) * np.outer(sd, sd)
+        rois = Rois(reference.names, reference.values.mean(axis=0), covariance)
+    rois.covariates = reference.covariates
+    rois.classes = None if reference.cases is None else (reference.adjusted, reference.cases)
+    return rois
 
 
 def idle_keys(settings: SharedSettings) -> dict[str, str]:
@@ -71,8 +83,15 @@ def idle_keys(settings: SharedSettings) -> dict[str, str]:
 
 
 def describe(settings: SharedSettings) -> str:
-    if source := settings.reference or settings.covariance:
-        return f"Traits were ROIs with the covariance of {source.name}"
+    if settings.reference:
+        source = " and ".join(path.name for path in settings.reference)
+        if not settings.columns:
+            source += " (without summary columns, such as eTIV)"
+        if settings.noise == "reference":
+            return f"Traits were the ROIs of real subjects from {source}, each drawn once before any was drawn again"
+        return f"Traits were ROIs with the covariance of {source}"
+    if settings.covariance:
+        return f"Traits were ROIs with the covariance of {settings.covariance.name}"
     return (
         f"Traits were {settings.rois} ROIs with the shrinkage covariance [@schafer2005] of a generated reference "
         f"cohort of {settings.reference_subjects} (no ADNI data were used)"

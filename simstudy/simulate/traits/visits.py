@@ -35,6 +35,10 @@ class Visits(TraitModel):
             raise ValueError("times must ascend")
         return self
 
+    def check(self, shared: SharedSettings) -> None:
+        if shared.missing:
+            raise ValueError("visits are missed whole; set traits.visits.missed in place of `missing`")
+
     def values_per_subject(self, anatomy: Anatomy) -> int:
         return len(self.times) * len(anatomy.names)
 
@@ -45,12 +49,13 @@ class Visits(TraitModel):
         """The values are (n, t, q), and NaN at a missed visit."""
         level, sd = brains.draw(rows, rng), brains.anatomy.sd
         own = brains.anatomy.draw(len(rows), rng)
-        slope_noise = brains.shaped(self.correlation * level.normal + np.sqrt(1 - self.correlation**2) * own)
+        slope_noise = brains.shaped(rows, self.correlation * level.normal + np.sqrt(1 - self.correlation**2) * own)
         change = slope_noise if brains.effect.acts_on == "level" else slope_noise + level.genetic
         slope = self.slope_sd * change
 
         elapsed = np.subtract(self.times, self.times[0])
         values = rng.standard_normal((len(rows), len(elapsed), len(sd))) * (self.noise * sd)
+        values = brains.covariates.scaled(rows, values)
         values += level.values[:, None] + slope[:, None] * elapsed[:, None]
         values[(rng.random(values.shape[:2]) < self.missed) & (elapsed > 0)] = np.nan
         noise = level.noise if self.acts_on_level(brains.effect) else slope_noise

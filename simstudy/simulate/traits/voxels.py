@@ -30,6 +30,8 @@ class Voxels(TraitModel):
     def check(self, shared: SharedSettings) -> None:
         if shared.reference or shared.covariance:
             raise ValueError("voxels take an atlas, not `reference` or `covariance`")
+        if shared.missing or shared.outliers:
+            raise ValueError("`missing` and `outliers` apply to ROIs, not to voxels")
 
     def anatomy(self, shared: SharedSettings, status: str | None, rng: np.random.Generator) -> Anatomy:
         return _Field(self, shared)
