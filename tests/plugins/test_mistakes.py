@@ -45,6 +45,11 @@ def test_a_mask_of_causal_snps_and_missing_calls(study):
     assert np.array_equal(sample.genotypes.read() < 0, np.eye(50, 4))
 
 
+def test_a_generator_may_leave_traits_missing(study):
+    sample, _, _ = api.simulate(study('{"traits": np.where(np.arange(50) < 5, np.nan, y)}'), write=False)
+    assert np.flatnonzero(np.isnan(sample.traits.values)).tolist() == [0, 1, 2, 3, 4]
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

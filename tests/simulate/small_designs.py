@@ -23,7 +23,7 @@ SMALL = {
     "traits.voxels.width": 4,
     "traits.voxels.roi_width": 2,
     "effect.snps": 2,
-    "effect.maf_tolerance": 0.3,
+    "effect.maf_tolerance": 1.5,
     "sample.n": 30,
 }
 VOXELS = {"traits.kind": "voxels"}
@@ -51,6 +51,9 @@ IMAGING = {
     "covariance": {"traits.covariance": "@covariance.tsv"},
     "named SNPs": {**NAMED, "genes.path": "@genes.tsv"},
     "named and spurious SNPs": {**NAMED, "effect.spurious": 2},
+    "all ROIs": {"effect.pattern": "all"},
+    "a component": {"effect.pattern": "component"},
+    "a table": {"effect.pattern": "table", "effect.table.path": "@effects.tsv"},
     "resample": {**LABELLED, "evolution.engine": "resample"},
     "one generation": {**LABELLED, "evolution.generations": 1},
     "migration": {"founders.labels": "@three_labels.tsv", "evolution.migration": 0.1},
@@ -106,6 +109,7 @@ OTHER_VALUES = {
         "traits.mean": [5],
         "traits.sd": [1.5],
         "traits.reference_subjects": [50],
+        "traits.structure": ["weak"],
         "traits.reference": ["@reference.tsv", None],
         "traits.columns": [["a", "b", "c"]],
         "traits.covariance": ["@covariance.tsv", None],
@@ -141,7 +145,16 @@ OTHER_VALUES = {
         "effect.model": ["epistatic", "pure_epistatic"],
         "effect.snps": [4, 3],
         "effect.maf": [0.45],
-        "effect.maf_tolerance": [0.08],
+        "effect.maf_tolerance": [0.4],
+        "effect.candidates": [1],
+        "effect.pattern": ["all", "dense"],
+        "effect.signs": ["mixed"],
+        "effect.shared": [False],
+        "effect.snp_sizes": ["normal"],
+        "effect.maf_exponent": [-1],
+        "effect.component.number": [2],
+        "effect.table.path": ["@other_effects.tsv"],
+        "effect.table.named": [False],
         "effect.typed": [False, True],
         "effect.acts_on": ["level", "slope"],
         "effect.spurious": [4],
@@ -203,6 +216,8 @@ def write_inputs(folder):
     write("genes.tsv", chromosome=[20, 20], start=snps.position[[0, 25]], end=snps.position[[20, 59]], name=["A", "B"])
     founders = read_founders(FounderSettings(snps=60, maf=0.25))
     common = founders.snps.name[:2].tolist()
+    write("effects.tsv", snp=common, roi1=[1, 0], roi2=[0.5, -1])
+    write("other_effects.tsv", snp=common, roi1=[1, 1])
     return {f"@{path.name}": path for path in folder.iterdir()} | {"@snps": common, "@steer": {common[0]: 0.4}}
 
 

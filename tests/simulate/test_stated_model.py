@@ -58,7 +58,7 @@ def test_the_direct_effect_is_the_first_causal_snps_log_odds():
 
 
 def test_the_tags_of_a_causal_snp_are_those_at_an_r_squared_of_at_least_0_8():
-    sample, truth = simulate({"effect.size": 0.1, "effect.snps": 12, "effect.maf_tolerance": 0.3})
+    sample, truth = simulate({"effect.size": 0.1, "effect.snps": 12, "effect.maf_tolerance": 1.5})
     r2 = np.corrcoef(sample.genotypes.imputed().T) ** 2
     tags, others = [], []
     for signal in truth.signals:

@@ -12,7 +12,7 @@ from simstudy.data import Array, Genes, Genotypes, NullSnps, Sample, Truth
 from simstudy.settings import InputError
 from simstudy.simulate.designs.design import Design, Draw
 from simstudy.simulate.effects.causal_snps import Candidates
-from simstudy.simulate.effects.pathways import Pathway, affected_rois, pathway_candidates
+from simstudy.simulate.effects.pathways import Architecture, pathway_candidates
 from simstudy.simulate.effects.settings import EffectSettings
 from simstudy.simulate.effects.truth import truth_of
 from simstudy.simulate.evolution import EvolutionSettings
@@ -55,19 +55,27 @@ class Imaging(Design):
     def _consistent(self) -> Self:
         if self.disease.status and not self.traits.reference:
             raise ValueError("disease.status names a column of traits.reference, which is not set")
+        is_drawn = self.effect.spurious or isinstance(self.effect.causal_snps, int)
+        if is_drawn and self.effect.maf < self.founders.maf:
+            raise ValueError(
+                f"effect.maf: founders.maf={self.founders.maf:g} drops the SNPs at a MAF of {self.effect.maf:g}; "
+                f"lower founders.maf to {self.effect.maf / 2:g}"
+            )
+        self.traits.model.check_effect(self.effect)
         self.sample.check(self.disease, self.evolution.size)
         return self
 
     def prepare(self, seed: int) -> Draw:
         anatomy = self._anatomy(seed)
         self._check_size(anatomy)
+        architecture = Architecture(anatomy, self.effect, self.traits.affected)
         founders, position = self._founders()
         if not self.evolve_each_replicate:
-            return self._prepare_in(load_population(founders, self.evolution, seed), position, anatomy)
+            return self._prepare_in(load_population(founders, self.evolution, seed), position, anatomy, architecture)
 
         def draw(rng: np.random.Generator) -> tuple[Sample, Truth]:
             population = evolve_population(founders, self.evolution, rng)
-            sample, truth = self._prepare_in(population, position, anatomy)(rng)
+            sample, truth = self._prepare_in(population, position, anatomy, architecture)(rng)
             return sample, replace(truth, achieved={**truth.achieved, **population.achieved})
 
         return draw
@@ -93,10 +101,12 @@ class Imaging(Design):
             raise InputError("sample.ancestry: the founders have no labels; choose components or none")
         return hidden
 
-    def _prepare_in(self, population: Population, position: Array | None, anatomy: Anatomy) -> Draw:
+    def _prepare_in(
+        self, population: Population, position: Array | None, anatomy: Anatomy, architecture: Architecture
+    ) -> Draw:
         check_ancestry(self.traits, population)
-        candidates = pathway_candidates(population, self.effect)
-        return partial(self._draw, population, position, self.genes.of(population), anatomy, candidates)
+        candidates = pathway_candidates(population, self.effect, self.founders.maf)
+        return partial(self._draw, population, position, self.genes.of(population), anatomy, architecture, candidates)
 
     def _draw(
         self,
@@ -104,17 +114,14 @@ class Imaging(Design):
         position: Array | None,
         genes: Genes,
         anatomy: Anatomy,
+        architecture: Architecture,
         candidates: list[Candidates],
         rng: np.random.Generator,
     ) -> tuple[Sample, Truth]:
         # A stream for each stage keeps scenarios that differ in one setting alike in the rest.
         for_snps, for_rois, for_people, for_traits, for_cohort = rng.spawn(5)
         model, effect = self.traits.model, self.effect
-        rois = affected_rois(anatomy.roi_names, self.traits.affected, len(candidates), for_rois)
-        pathways = [
-            Pathway(snps.draw(for_snps), anatomy.signal_traits(affected))
-            for snps, affected in zip(candidates, rois, strict=True)
-        ]
+        pathways = architecture.draw([snps.draw(for_snps) for snps in candidates], for_rois)
         causal = pathways[0].snps
         genotyping = Genotyping(population, genes, [] if effect.typed else causal.snps)
         covariates = Covariates(population, anatomy, self.traits, position, for_people)
@@ -154,7 +161,7 @@ class Imaging(Design):
             return observe(everyone, all_values, np.concatenate([calls, more_calls]), for_cohort)
 
         achieved |= self.disease.achieved(stage)
-        achieved["causal_maf"] = float(population.frequency[causal.snps].mean())
+        achieved |= causal.achieved | architecture.achieved(pathways[0])
         truth = truth_of(pathways, effect, genotyping, anatomy, model.slopes(brains))
         risk = None
         if effect.direct:
@@ -170,18 +177,24 @@ class Imaging(Design):
         return self.effect.size == 0
 
     def fingerprint(self) -> object:
-        return [self.founders.fingerprint(), self.traits.fingerprint(), self.evolution.fingerprint()]
+        return [
+            self.founders.fingerprint(),
+            self.traits.fingerprint(),
+            self.effect.fingerprint(),
+            self.evolution.fingerprint(),
+        ]
 
     def describe(self) -> str:
         model = self.traits.model
         sentences = [
             f"{model.describe(self.traits)}; their noise was {NOISE_WORDS[self.traits.noise]}.",
             self.effect.describe(),
+            self.effect.describe_pattern(named_rois=isinstance(self.traits.affected, tuple)),
             model.describe_effect(self.effect),
             self.effect.describe_spurious(),
             describe_ancestry_shift(self.traits, self._founders()[1]),
             describe_noise(self.traits),
-            self.disease.describe(self.sample.intermediate),
+            self.disease.describe(self.sample.intermediate, weighted=not self.effect.is_uniform),
             self.effect.describe_direct(),
             self.sample.describe(),
             describe_faults(self.traits, self.sample.missing_calls),
@@ -191,11 +204,11 @@ class Imaging(Design):
         return " ".join(filter(None, sentences))
 
     def files(self) -> list[Path]:
-        return [*self.founders.files(), *self.genes.files(), *self.traits.files()]
+        return [*self.founders.files(), *self.genes.files(), *self.traits.files(), *self.effect.files()]
 
     def requested(self) -> dict[str, float]:
         asked = {"prevalence": self.disease.prevalence, "intermediate": self.disease.intermediate}
-        asked |= {"variance_explained": self.effect.size, "causal_maf": self.effect.maf}
+        asked |= self.effect.requested()
         if self.traits.noise == "reference":
             asked |= self._anatomy(0).requested()
         return asked | requested_noise(self.traits) | requested_faults(self.traits, self.sample.missing_calls)

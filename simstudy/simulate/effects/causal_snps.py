@@ -1,4 +1,4 @@
-"""Causal SNPs: how they are chosen, what tags them, and the genetic score that they make."""
+"""Causal SNPs: how they are chosen, what tags them, and the genetic scores that they make."""
 
 import math
 from dataclasses import dataclass
@@ -17,28 +17,41 @@ _LD_PEOPLE = 10_000
 
 @dataclass(frozen=True)
 class CausalSet:
-    """k SNPs that act together, in a population of N."""
+    """k SNPs that act together, in a population of N. They make one score, or r if each has a pattern of its own."""
 
     snps: Array  # (k,) indices into the population's SNPs
     tags: list[Array]  # per SNP: itself, then its tags by falling r²
     counts: Array  # (k, N) allele counts
-    score: Array  # (N,) mean 0, and variance 1 within subpopulations
-    slopes: Array  # (k,) of the score on each SNP alone, within subpopulations
+    sizes: Array  # (k,) each SNP's weight in its score; the two of a pair have the same
+    scores: Array  # (r, N) with mean 0
+    covariance: Array  # (r, r) of the scores within subpopulations, with a trace of 1
+    slopes: Array  # (r, k) of each score on each SNP alone, within subpopulations
+    achieved: dict[str, float]
 
 
 class Candidates:
-    """The SNPs of one region from which each replicate draws its causal set."""
+    """The SNPs of one region from which each replicate draws its causal set. `least_maf` is `founders.maf`."""
 
     def __init__(
-        self, population: Population, region: int, snps: int | tuple[str, ...], effect: EffectSettings
+        self, population: Population, region: int, snps: int | tuple[str, ...], effect: EffectSettings, least_maf: float
     ) -> None:
-        self._named, self._model = not isinstance(snps, int), effect.model
+        self._named, self._effect = not isinstance(snps, int), effect
         self._count = snps if isinstance(snps, int) else len(snps)
+        self._shared = effect.pattern_count(self._count) == 1
+        self._sizes_vary = not effect.is_tabulated and (effect.snp_sizes != "equal" or effect.maf_exponent != 0)
         inside = np.flatnonzero(population.region == region)
-        self._snps = _nearest(population, inside, snps, effect) if isinstance(snps, int) else _named(population, snps)
+        if isinstance(snps, int):
+            self._snps = _nearest(population, inside, snps, effect, least_maf)
+        else:
+            self._snps = _named(population, snps, "effect.table.path" if effect.is_tabulated else "effect.snps")
+        self._frequency = population.frequency[self._snps]
         self._subpopulation = population.subpopulation
-        self._sizes = np.bincount(self._subpopulation)
+        self._people = np.bincount(self._subpopulation)
         self._counts = np.ascontiguousarray(population.genotypes(columns=self._snps).T)
+        if effect.model == "recessive" and not (self._counts == 2).any(axis=1).all():
+            raise InputError(
+                "effect.model: nobody has two copies of some causal SNPs; raise effect.maf or evolution.size"
+            )
         r2 = _r_squared(population, self._snps, inside)
         own = np.searchsorted(inside, self._snps)
         self._r2 = r2[:, own]
@@ -49,19 +62,49 @@ class Candidates:
         chosen = np.arange(self._count) if self._named else self._choose(rng)
         counts = self._counts[chosen]
         centred = np.array([self._within(row) for row in counts])
-        if self._model == "additive":
-            score = counts.sum(axis=0, dtype=float)
-        elif self._model == "epistatic":
-            score = (counts[::2] * counts[1::2]).sum(axis=0, dtype=float)
-        else:  # LD leaves a marginal effect in centred products, which is taken out
-            score = self._within((centred[::2] * centred[1::2]).sum(axis=0))
-            score -= np.linalg.lstsq(centred @ centred.T, centred @ score)[0] @ centred
-        spread = self._within(score).std()
-        if spread < 1e-9:
+        terms, sizes = self._terms(counts, centred), self._sizes(chosen, rng)
+        scores = (sizes @ terms)[None] if self._shared else sizes[:, None] * terms
+        within = np.array([self._within(score) for score in scores])
+        if self._effect.model == "pure_epistatic":  # LD leaves a marginal effect in centred products
+            scores = within = within - np.linalg.lstsq(centred @ centred.T, centred @ within.T)[0].T @ centred
+        covariance = within @ within.T / within.shape[1]
+        if covariance.diagonal().min() < 1e-18 * np.min(sizes**2):
             raise InputError("effect.maf: nobody carries the interacting alleles together; choose commoner SNPs")
-        score = (score - score.mean()) / spread
-        slopes = centred @ score / np.einsum("kn,kn->k", centred, centred)
-        return CausalSet(self._snps[chosen], [self._tags[index] for index in chosen], counts, score, slopes)
+        variance = covariance.trace()
+        scores = (scores - scores.mean(axis=1, keepdims=True)) / np.sqrt(variance)
+        slopes = scores @ centred.T / np.einsum("kn,kn->k", centred, centred)
+        achieved = {"causal_maf": float(self._frequency[chosen].mean())}
+        if self._sizes_vary and len(terms) > 1:
+            alone = sizes**2 * terms.var(axis=1)
+            achieved["largest_snp_share"] = float(alone.max() / alone.sum())
+        tags, sizes = [self._tags[index] for index in chosen], sizes.repeat(len(chosen) // len(sizes))
+        return CausalSet(self._snps[chosen], tags, counts, sizes, scores, covariance / variance, slopes, achieved)
+
+    def _terms(self, counts: Array, centred: Array) -> Array:
+        """The coding of each SNP, or pair of SNPs, (terms, N)."""
+        match self._effect.model:
+            case "dominant":
+                return counts > 0
+            case "recessive":
+                return counts == 2
+            case "epistatic":
+                return counts[::2] * counts[1::2]
+            case "pure_epistatic":
+                return centred[::2] * centred[1::2]
+        return counts
+
+    def _sizes(self, chosen: Array, rng: np.random.Generator) -> Array:
+        """The weight of each term. The largest is 1 or -1."""
+        effect, terms = self._effect, self._effect.terms(len(chosen))
+        if not self._sizes_vary:
+            return np.ones(terms)
+        heterozygosity = 2 * self._frequency[chosen] * (1 - self._frequency[chosen])
+        sizes = heterozygosity.reshape(terms, -1).prod(axis=1) ** (effect.maf_exponent / 2)
+        if effect.snp_sizes == "normal":
+            sizes *= rng.spawn(1)[0].standard_normal(terms)
+        elif effect.snp_sizes == "exponential":
+            sizes *= rng.spawn(1)[0].standard_exponential(terms)
+        return sizes / np.abs(sizes).max()
 
     def _choose(self, rng: np.random.Generator) -> Array:
         """Each SNP at random from those distinct from the ones before it, or else the one in least LD with them."""
@@ -75,35 +118,35 @@ class Candidates:
 
     def _within(self, values: Array) -> Array:
         """`values` (N,) less the mean of each person's subpopulation."""
-        if len(self._sizes) == 1:
+        if len(self._people) == 1:
             return values - values.mean()
-        return values - (np.bincount(self._subpopulation, values) / self._sizes)[self._subpopulation]
+        return values - (np.bincount(self._subpopulation, values) / self._people)[self._subpopulation]
 
 
-def _nearest(population: Population, inside: Array, count: int, effect: EffectSettings) -> Array:
+def _nearest(population: Population, inside: Array, count: int, effect: EffectSettings, least_maf: float) -> Array:
     """The region's SNPs nearest to the target MAF: enough of them for causal sets to differ."""
-    distance = np.abs(population.frequency[inside] - effect.maf)
-    eligible = int(np.count_nonzero(distance <= effect.maf_tolerance))
+    distance, reach = np.abs(population.frequency[inside] - effect.maf), effect.maf_tolerance * effect.maf
+    eligible = int(np.count_nonzero(distance <= reach))
     if eligible < count:
+        remedy = "raise founders.snps or effect.maf_tolerance"
+        if least_maf > effect.maf - reach:
+            remedy = f"lower founders.maf from {least_maf:g}, or {remedy}"
         raise InputError(
-            f"effect: {count} SNPs with a MAF within {effect.maf_tolerance:g} of {effect.maf:g} are needed, but their "
-            f"region has {eligible} among {len(inside)}; raise founders.snps or effect.maf_tolerance"
+            f"effect: {count} SNPs with a MAF within {reach:g} of {effect.maf:g} are needed, but their "
+            f"region has {eligible} among {len(inside)}; {remedy}"
         )
-    return inside[np.argsort(distance, kind="stable")[: min(eligible, max(4 * count, 40))]]
+    kept = min(eligible, max(4 * count, effect.candidates or eligible))
+    return inside[np.argsort(distance, kind="stable")[:kept]]
 
 
-def _named(population: Population, names: tuple[str, ...]) -> Array:
+def _named(population: Population, names: tuple[str, ...], key: str) -> Array:
     indices = []
     for name in names:
         found = np.flatnonzero(population.snps.name == name)
         if not len(found):
-            raise InputError(
-                f"effect.snps: {name} is not among the SNPs chosen from the founders, after the MAF filter"
-            )
+            raise InputError(f"{key}: {name} is not among the SNPs chosen from the founders, after the MAF filter")
         if population.region[found[0]]:
-            raise InputError(
-                f"effect.snps: {name} lies in the null region; move founders.region or evolution.null_share"
-            )
+            raise InputError(f"{key}: {name} lies in the null region; move founders.region or evolution.null_share")
         indices.append(found[0])
     return np.array(indices)
 

@@ -31,20 +31,23 @@ def truth_of(
     snps = np.array([tag[0] for tag in tags])
     causal = np.zeros(len(typed), bool)
     causal[snps] = True
-    affected = np.zeros(len(anatomy.names), bool)
-    affected[np.concatenate([pathway.traits for pathway in targets])] = True
+    snp_weights, trait_weights = np.zeros(len(typed)), np.zeros(len(anatomy.names))
+    for pathway in targets:
+        snp_weights[pathway.snps.snps] = pathway.snp_weights
+        trait_weights[pathway.traits] = pathway.direction
     # After an odd number of causal SNPs, a pair would span two pathways.
-    paired = effect.causal_count if effect.causal_count % 2 else len(snps)
+    count = len(pathways[0].snps.snps)
+    paired = count if count % 2 else len(snps)
     return Truth(
         labels[typed],
         signals=[genotyping.in_sample(tag) for tag in tags],
         pairs=[(first, first + 1) for first in range(0, paired - 1, 2)],
-        traits=affected,
+        traits=trait_weights != 0,
         genes=genotyping.genes_holding(causal),
         effects=effects,
         causal=population.snps[snps],
         exhibits={
-            "snp_weights": Exhibit("snp_weights", causal[typed].astype(float)),
-            "trait_weights": anatomy.exhibit(affected),
+            "snp_weights": Exhibit("snp_weights", snp_weights[typed]),
+            "trait_weights": anatomy.exhibit(trait_weights),
         },
     )

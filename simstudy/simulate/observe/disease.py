@@ -61,10 +61,11 @@ class DiseaseSettings(Settings):
     def idle_keys(self) -> dict[str, str]:
         return {"disease.log_odds_ratio": "disease.status=null"} if self.status else {}
 
-    def describe(self, contrast: str) -> str:
+    def describe(self, contrast: str, weighted: bool) -> str:
+        mean = "mean, weighted as the pattern of effects," if weighted else "mean"
         slope = "an estimated slope" if self.status else f"a log odds ratio of {self.log_odds_ratio:g} per SD"
         text = (
-            f"Disease had a prevalence of {self.prevalence:g}, and was logistic in the affected ROIs' mean with "
+            f"Disease had a prevalence of {self.prevalence:g}, and was logistic in the affected ROIs' {mean} with "
             f"{slope} [@sim2013]."
         )
         if self.intermediate:

@@ -54,6 +54,13 @@ class Anatomy:
         """The traits that carry an effect on `rois`."""
         return rois
 
+    def roi_of(self, traits: Array) -> Array:
+        return traits
+
+    def roi_correlation(self) -> Array:
+        """The correlation matrix of the noise in the ROIs' means."""
+        raise NotImplementedError
+
     def check_effects(self, n: int) -> None:
         """Raise InputError if an effect on these traits, in a sample of `n`, would give misleading power."""
 
@@ -65,6 +72,6 @@ class Anatomy:
         """Figures of a sample's measured `values`."""
         return {}
 
-    def exhibit(self, affected: Array) -> Exhibit:
-        """The `affected` (q,) traits, for the report to draw."""
-        return Exhibit("trait_weights", affected.astype(float))
+    def exhibit(self, weights: Array) -> Exhibit:
+        """The true `weights` (q,) of the traits, for the report to draw."""
+        return Exhibit("trait_weights", weights)

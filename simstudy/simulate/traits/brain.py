@@ -26,8 +26,8 @@ class Levels(NamedTuple):
 class Brains:
     """The traits of a population. The first pathway leads to the disease ROIs.
 
-    Disease depends only on those ROIs' mean, so that alone is drawn for everyone. The other traits are drawn for the
-    people who are measured, given their mean.
+    Disease depends only on those ROIs' mean, weighted as the pattern of effects, so that alone is drawn for everyone.
+    The other traits are drawn for the people who are measured, given their mean.
     """
 
     def __init__(
@@ -47,19 +47,23 @@ class Brains:
 
         causal = pathways[0]
         self.disease_weights = np.zeros(len(anatomy.names))
-        self.disease_weights[causal.traits] = 1 / len(causal.traits)
+        self.disease_weights[causal.traits] = causal.direction / np.abs(causal.direction).sum()
         with_mean = anatomy.covariance_with(self.disease_weights)
         variance = with_mean @ self.disease_weights
         self._regression = with_mean / variance
         if donors := covariates.donors:
             self._mean_noise = (donors.residuals @ self.disease_weights)[donors.subject]
         else:
-            self._mean_noise = rng.normal(0, np.sqrt(variance), len(causal.snps.score))
+            self._mean_noise = rng.normal(0, np.sqrt(variance), causal.snps.scores.shape[1])
         scale = covariates.ancestry_scale
         mean_noise = self._mean_noise if scale is None else scale * self._mean_noise
-        genetic_sd = self.ratio * (anatomy.sd @ self.disease_weights) if on_level else 0.0
-        self.disease_mean = mean_noise + genetic_sd * causal.snps.score + covariates.on_sum(self.disease_weights)
-        self._share_of_mean = float(genetic_sd**2 / (genetic_sd**2 + variance))
+        self.disease_mean = mean_noise + covariates.on_sum(self.disease_weights)
+        self._share_of_mean = 0.0
+        if on_level:
+            on_mean = self._effects(causal) @ self.disease_weights[causal.traits]
+            self.disease_mean += np.dot(on_mean, causal.snps.scores)
+            genetic_variance = on_mean @ causal.snps.covariance @ on_mean
+            self._share_of_mean = float(genetic_variance / (genetic_variance + variance))
 
     def draw(self, rows: Array, rng: np.random.Generator) -> Levels:
         """The traits of some people."""
@@ -75,10 +79,14 @@ class Brains:
             values = anatomy.mean + shifts + noise
         genetic = np.zeros_like(noise)
         for pathway in self.pathways:
-            genetic[:, pathway.traits] = np.outer(pathway.snps.score[rows], self.ratio * anatomy.sd[pathway.traits])
+            genetic[:, pathway.traits] = pathway.snps.scores[:, rows].T @ self._effects(pathway)
         if self._on_level:
             values += genetic
         return Levels(values, genetic, noise, normal)
+
+    def _effects(self, pathway: Pathway) -> Array:
+        """(r, k): of a pathway's scores on its traits, in the traits' units."""
+        return pathway.loadings * (self.ratio * self.anatomy.sd[pathway.traits])
 
     def shaped(self, rows: Array, normal: Array) -> Array:
         """Some people's noise, in the requested shape and at the SDs of their sites and subpopulations."""

@@ -1,7 +1,5 @@
 """The kinds of trait in this folder, and the `traits` settings that choose one."""
 
-import pkgutil
-from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,23 +7,14 @@ from pydantic import create_model, field_validator, model_validator
 
 from simstudy.settings import suggestion
 from simstudy.simulate import traits as folder
+from simstudy.simulate.discovery import subclasses_in
 from simstudy.simulate.effects.settings import EffectSettings
 from simstudy.simulate.observe.disease import DiseaseSettings
 from simstudy.simulate.traits.model import TraitModel
 from simstudy.simulate.traits.settings import SharedSettings
 from simstudy.source import code_key
 
-
-def _discover() -> dict[str, type[TraitModel]]:
-    kinds = {}
-    for found in pkgutil.iter_modules(folder.__path__, f"{folder.__name__}."):
-        for value in vars(import_module(found.name)).values():
-            if isinstance(value, type) and issubclass(value, TraitModel) and value is not TraitModel:
-                kinds[value.kind] = value
-    return kinds
-
-
-KINDS = _discover()
+KINDS = {model.kind: model for model in subclasses_in(folder, TraitModel)}
 _SECTIONS: dict[str, Any] = {kind: (model, model()) for kind, model in KINDS.items() if model.model_fields}
 _WithSections: Any = create_model("_WithSections", __base__=SharedSettings, **_SECTIONS)
 

@@ -30,6 +30,9 @@ class TraitModel(Settings):
     def check(self, shared: SharedSettings) -> None:
         """Raise ValueError if the shared settings do not suit this kind."""
 
+    def check_effect(self, effect: EffectSettings) -> None:
+        """Raise ValueError if the effect cannot be given to this kind."""
+
     def anatomy(self, shared: SharedSettings, status: str | None, rng: np.random.Generator) -> Anatomy:
         """What the replicates share. `status` is the column of a reference table that tells cases from controls."""
         return rois.load_rois(shared, status, rng)

@@ -27,6 +27,13 @@ class Networks(TraitModel):
         if shared.missing or shared.outliers:
             raise ValueError("`missing` and `outliers` do not apply to networks")
 
+    def check_effect(self, effect: EffectSettings) -> None:
+        if not effect.is_uniform or effect.pattern_count(max(effect.causal_count, effect.spurious)) > 1:
+            raise ValueError(
+                "effect.pattern: SNPs weaken all links of a network's affected ROIs alike, which needs a pattern of "
+                "equal effects, effect.signs=same and effect.shared=true"
+            )
+
     def anatomy(self, shared: SharedSettings, status: str | None, rng: np.random.Generator) -> Anatomy:
         rois = super().anatomy(shared, status, rng)
         if len(rois.names) < 2:
@@ -45,7 +52,7 @@ class Networks(TraitModel):
         for pathway in reversed(brains.pathways):  # ends with the links and factors of the causal one
             links = _links_of(pathway.traits, len(reference))
             if size:
-                factors = self._link_factors(pathway.snps.score, size, np.mean(reference[links] ** 2))[rows]
+                factors = self._link_factors(pathway.snps.scores[0], size, np.mean(reference[links] ** 2))[rows]
                 # Factors in [0, 1] keep a matrix positive definite.
                 np.multiply(values, factors[:, None, None], out=values, where=links)
         total = values[:, np.triu(links)]

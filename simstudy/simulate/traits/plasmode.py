@@ -31,6 +31,10 @@ class Plasmode(Anatomy):
     def covariance_with(self, weights: Array) -> Array:
         return self.residuals.T @ (self.residuals @ weights) / len(self.residuals)
 
+    def roi_correlation(self) -> Array:
+        scaled = self.residuals / self.sd
+        return scaled.T @ scaled / len(scaled)
+
     def check_effects(self, n: int) -> None:
         subjects, rois = self.residuals.shape
         fitted = 1 + (len(self.covariates.names) if self.covariates else 0)

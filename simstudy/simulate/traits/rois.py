@@ -4,21 +4,17 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from simstudy.data import Array
 from simstudy.io.tables import read_matrix
 from simstudy.settings import InputError
 from simstudy.simulate.read_only import read_only
 from simstudy.simulate.traits.anatomy import Anatomy
+from simstudy.simulate.traits.generated import generated_cohort
 from simstudy.simulate.traits.plasmode import Plasmode
 from simstudy.simulate.traits.reference_table import ReferenceCohort, read_reference
 from simstudy.simulate.traits.settings import SharedSettings
 from simstudy.simulate.traits.shrinkage import shrinkage_covariance
-
-_MODULES = 7
-_SHARES = {"global": 0.1, "module": 0.2, "spatial": 0.3, "own": 0.4}  # of a generated ROI's variance
-_RANGE = 0.4  # of spatial correlation, in radii of the brain
 
 
 class Rois(Anatomy):
@@ -39,6 +35,9 @@ class Rois(Anatomy):
     def covariance_with(self, weights: Array) -> Array:
         return self.covariance @ weights
 
+    def roi_correlation(self) -> Array:
+        return self.covariance / np.outer(self.sd, self.sd)
+
 
 def load_rois(settings: SharedSettings, status: str | None, rng: np.random.Generator) -> Anatomy:
     """The ROIs of the user's tables or matrix, or else of a generated reference cohort."""
@@ -50,7 +49,7 @@ def load_rois(settings: SharedSettings, status: str | None, rng: np.random.Gener
             raise InputError(f"{settings.covariance}: a covariance matrix must be symmetric and positive definite")
         covariance = (covariance + covariance.T) / 2
     else:
-        covariance = shrinkage_covariance(_generated_cohort(settings.reference_subjects, settings.rois, rng))
+        covariance = shrinkage_covariance(generated_cohort(settings, rng))
         covariance *= settings.sd**2 / covariance.diagonal().mean()
         names = [f"roi{number}" for number in range(1, settings.rois + 1)]
     return Rois(names, np.full(len(names), settings.mean), covariance)
@@ -72,13 +71,13 @@ def _of_reference(reference: ReferenceCohort, noise: str) -> Anatomy:
 
 def idle_keys(settings: SharedSettings) -> dict[str, str]:
     """The keys that the source of the ROIs leaves idle, as in `Design.idle_keys`."""
-    generated = ["traits.rois", "traits.sd", "traits.reference_subjects"]
+    generated = ["traits.rois", "traits.sd", "traits.reference_subjects", "traits.structure"]
     if settings.reference:
         return dict.fromkeys([*generated, "traits.mean"], "traits.reference=null")
     if settings.covariance:
         return dict.fromkeys(generated, "traits.covariance=null")
     if settings.rois == 1:
-        return {"traits.reference_subjects": "traits.rois above 1"}
+        return dict.fromkeys(["traits.reference_subjects", "traits.structure"], "traits.rois above 1")
     return {}
 
 
@@ -92,21 +91,8 @@ def describe(settings: SharedSettings) -> str:
         return f"Traits were ROIs with the covariance of {source}"
     if settings.covariance:
         return f"Traits were ROIs with the covariance of {settings.covariance.name}"
+    like = "correlated as cortical thickness is" if settings.structure == "cortical" else "weakly correlated"
     return (
         f"Traits were {settings.rois} ROIs with the shrinkage covariance [@schafer2005] of a generated reference "
-        f"cohort of {settings.reference_subjects} (no ADNI data were used)"
+        f"cohort of {settings.reference_subjects}, {like} (no ADNI data were used)"
     )
-
-
-def _generated_cohort(subjects: int, rois: int, rng: np.random.Generator) -> Array:
-    """(subjects, rois): ROIs on a sphere, correlated overall, within modules and with their neighbours."""
-    place = rng.standard_normal((rois, 3))
-    place /= np.linalg.norm(place, axis=1, keepdims=True)
-    module = rng.integers(_MODULES, size=rois)
-    correlation = (
-        _SHARES["global"]
-        + _SHARES["module"] * (module[:, None] == module)
-        + _SHARES["spatial"] * np.exp(-cdist(place, place) / _RANGE)
-        + _SHARES["own"] * np.eye(rois)
-    )
-    return rng.standard_normal((subjects, rois)) @ np.linalg.cholesky(correlation).T * rng.lognormal(0, 0.2, rois)

@@ -18,6 +18,7 @@ class SharedSettings(Settings):
     mean: float = -0.38  # published
     sd: PositiveFloat = 2.27  # published
     reference_subjects: Annotated[int, Field(ge=3, le=100_000)] = 154  # published
+    structure: Literal["cortical", "weak"] = "cortical"  # of the generated cohort's correlations
     reference: Annotated[OneOrMore[InputPath], Field(min_length=1)] | None = None  # tables of subjects by ROIs
     columns: Annotated[OneOrMore[str], Field(min_length=1)] | None = None  # their ROIs; * stands for any text
     covariance: InputPath | None = None  # or a covariance matrix

@@ -11,4 +11,5 @@ class Vectors(TraitModel):
     def slopes(self, brains: Brains) -> Array | None:
         if len(brains.anatomy.names) > 1:
             return None
-        return brains.ratio * brains.anatomy.sd[0] * brains.pathways[0].snps.slopes
+        causal = brains.pathways[0]
+        return brains.ratio * brains.anatomy.sd[0] * (causal.loadings[:, 0] @ causal.snps.slopes)

@@ -50,7 +50,9 @@ class Voxels(TraitModel):
         return [self.atlas] if self.atlas else []
 
     def idle_keys(self, shared: SharedSettings, effect: EffectSettings, disease: DiseaseSettings) -> dict[str, str]:
-        idle = dict.fromkeys(["traits.rois", "traits.reference_subjects"], "a traits.kind other than voxels")
+        idle = dict.fromkeys(
+            ["traits.rois", "traits.reference_subjects", "traits.structure"], "a traits.kind other than voxels"
+        )
         if self.atlas:
             return idle | dict.fromkeys(["traits.voxels.width", "traits.voxels.roi_width"], "traits.voxels.atlas=null")
         if self.roi_width == 1:
@@ -107,8 +109,18 @@ class _Field(Anatomy):
             signal.append(members[nearest[: max(1, round(self._share * len(members)))]])
         return np.concatenate(signal)
 
-    def exhibit(self, affected: Array) -> Exhibit:
-        return Exhibit("brain_map", self.grid.volume(affected))
+    def roi_of(self, traits: Array) -> Array:
+        return self._roi[traits]
+
+    def roi_correlation(self) -> Array:
+        rois, inside = range(len(self.roi_names)), self._roi >= 0
+        with_sums = (self.covariance_with((self._roi == roi).astype(float)) for roi in rois)
+        covariance = np.array([np.bincount(self._roi[inside], each[inside], len(rois)) for each in with_sums])
+        sd = np.sqrt(covariance.diagonal())
+        return covariance / np.outer(sd, sd)
+
+    def exhibit(self, weights: Array) -> Exhibit:
+        return Exhibit("brain_map", self.grid.volume(weights))
 
     def snr_ratio(self, signal: Array, noise: Array) -> dict[str, float]:
         """Q of Vounou et al. (2012, eq. 9): the mean signal-to-noise ratio of ROI averages over that of voxels.
