@@ -3,7 +3,7 @@
 import pkgutil
 from collections.abc import Iterator, Sequence
 from importlib import import_module
-from typing import Any, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 from simstudy.data import Unit
 from simstudy.measures import families
@@ -27,17 +27,13 @@ class Measured(NamedTuple):
     source: Replicates
 
 
-def measured(
-    view: View, unit: Unit | None, alphas: Sequence[float], taken: set[str], *, each_unit: bool
-) -> Iterator[Measured]:
+def measured(view: View, unit: Unit | None, taken: set[str], *, each_unit: bool) -> Iterator[Measured]:
     """The measures that apply to a view, family by family and level by level. Those of `each_unit`, or the rest."""
     for family in FAMILIES:
         chosen = [measure for measure in family if measure.each_unit == each_unit]
         measures = [each for measure in chosen for each in measure.instances(view, taken)]
-        alpha: Any
-        for alpha in (*alphas, None):
+        for alpha in dict.fromkeys(level for measure in measures for level in measure.levels(view)):
             for measure in measures:
-                if measure.at_levels != (alpha is not None) or not (source := measure.source(view)):
-                    continue
-                if estimate := measure.estimate(view, alpha):
+                source = alpha in measure.levels(view) and measure.source(view)
+                if source and (estimate := measure.estimate(view, alpha)):
                     yield Measured(Quantity(measure, unit), alpha, estimate, source)

@@ -16,6 +16,9 @@ class Estimate:
     per_replicate: Array | None = None  # for paired differences; NaN where a replicate says nothing
     redrawn: Array | None = None  # the value under each bootstrap draw of the null twin
     saturated: bool = False  # its threshold lies among scores that differ only by their tie-break
+    interval: tuple[float, float] | None = None  # of an error rate, at 95%
+    tests: float | None = None  # if it was counted: as how many independent tests
+    basis: str = "counting"
 
 
 def mean(values: Array) -> Estimate:
@@ -38,11 +41,11 @@ def rate(values: Array, redrawn: Array | None = None) -> Estimate:
     return Estimate(plain.value, float(error), values, redrawn)
 
 
-def difference(first: Estimate, second: Estimate, of_rates: bool = True) -> Estimate:
+def difference(first: Estimate, second: Estimate) -> Estimate:
     """first - second, on the same replicates and the same bootstrap draws."""
     assert first.per_replicate is not None and second.per_replicate is not None
     paired = first.per_replicate - second.per_replicate
-    if not of_rates:
+    if any(((each < 0) | (each > 1)).any() for each in (first.per_replicate, second.per_replicate)):
         return mean(paired)
     redrawn = None if first.redrawn is None or second.redrawn is None else first.redrawn - second.redrawn
     return rate(paired, redrawn)  # with no discordant replicate, its bound on their chance bounds the difference

@@ -9,12 +9,12 @@ from simstudy.data import Array, Evidence, Findings, Sample, Truth
 from simstudy.measures.catalogue import RECORDS
 from simstudy.measures.exhibits import pack
 from simstudy.measures.measure import StoredRow, Trial
+from simstudy.measures.replicates import OF_EVERY_ROW
 from simstudy.measures.targets import Targets, TargetsByUnit
 from simstudy.methods.adapters import gene_findings
 from simstudy.settings import FitError
 
 ACHIEVED = "achieved."
-OF_EVERY_ROW = {"replicate": pa.int32(), "unit": pa.string(), "own": pa.bool_(), "error": pa.string()}
 COLUMNS = {
     **OF_EVERY_ROW,
     **{"seconds": pa.float32(), "units": pa.int64(), "nulls": pa.int64()},

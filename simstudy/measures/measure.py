@@ -45,8 +45,12 @@ class View:
     twin: Replicates | None
     is_null: bool  # the scenario has no effect
     levels: Sequence[float]  # those that were counted
+    alphas: Sequence[float]
+    genome_wide: Sequence[float]
     false_positives: int
     per_unit: Callable[[int, Sequence[str]], Replicates]  # the first so many replicates, with these columns
+    tail: Replicates | None = None  # the null twin's, by splitting
+    obstacle: str = ""  # why there is no tail
 
     @property
     def null(self) -> Replicates | None:
@@ -65,12 +69,14 @@ class Measure:
 
     each_unit = True  # or only the method's own
     within_unit = True  # only methods that score the same unit are paired
-    at_levels = False  # it has a value at each alpha
+    scale = ""  # what its levels apply to, such as "per test"; empty if it has none
+    level_name = "alpha ="
     larger_is_better: bool | None = None  # None if neither: the best method is then not marked
     is_rate = True  # a share, with an exact interval at 0 and 1
     is_paired = False  # paired.csv has the differences between methods
     has_curves = False  # it is drawn along the grid
     bounded_by_alpha = False  # a method above alpha is inflated
+    rests_on: "Measure | None" = None  # the error rate that must hold for a lead in this measure to count
     sets_replicates = False  # the key `mcse` applies to it
     needs_twin = False
     leaves_out_failures = False  # or counts a failed fit as no discovery
@@ -82,12 +88,15 @@ class Measure:
         """The measures that this one stands for in a view. They must avoid the `taken` names."""
         return [self]
 
+    def levels(self, view: View) -> Sequence[float | None]:
+        return view.alphas if self.scale else [None]
+
     def source(self, view: View) -> Replicates | None:
         """The replicates that it rests on."""
         return view.rows
 
     def estimate(self, view: View, alpha: Any) -> Estimate | None:
-        """Its value and Monte Carlo error, or None where it does not apply. `alpha` is None unless `at_levels`."""
+        """Its value and Monte Carlo error, or None where it does not apply. `alpha` is one of its `levels`."""
         raise NotImplementedError
 
 

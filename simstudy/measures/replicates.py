@@ -9,12 +9,14 @@ import pyarrow.compute as pc
 
 from simstudy.data import Array
 
+OF_EVERY_ROW = {"replicate": pa.int32(), "unit": pa.string(), "own": pa.bool_(), "error": pa.string()}
+
 
 class Replicates:
     """One method's replicates of one series, as judged on one unit. Arrays (r,) cover the failed replicates too."""
 
-    def __init__(self, table: pa.Table, unit: str) -> None:
-        self.unit = unit
+    def __init__(self, table: pa.Table, unit: str, origin: object = None) -> None:
+        self.unit, self.origin = unit, origin  # equal origins mean the same stored rows
         own = table.select(["replicate", "error"]).filter(table["own"])
         self.numbers = np.asarray(own["replicate"])
         self.failed = np.asarray(own["error"].is_valid())

@@ -7,9 +7,8 @@ import pyarrow as pa
 
 from simstudy.measures.estimate import Estimate, mean, rate
 from simstudy.measures.families import metrics
-from simstudy.measures.judge import OF_EVERY_ROW
 from simstudy.measures.measure import Measure, StoredRow, View
-from simstudy.measures.replicates import Replicates
+from simstudy.measures.replicates import OF_EVERY_ROW, Replicates
 
 VALUE_COLUMNS = {**OF_EVERY_ROW, "value": pa.float64()}
 

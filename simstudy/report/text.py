@@ -18,6 +18,7 @@ _LATEX = {
         for name in _GREEK.split()
     },
 }
+_SMALL = 1e-4  # below this a number gets an exponent
 _NARROW = 70  # characters; a wider LaTeX table puts details on lines of their own, and stacks its headings' words
 
 
@@ -109,5 +110,7 @@ def with_error(value: float, error: float) -> tuple[str, str]:
     """A value and its error, both to the error's second significant digit."""
     if not (isfinite(value) and isfinite(error) and error > 1e-9 * abs(value)):
         return (f"{value:.4g}" if isfinite(value) else "-"), ""
+    if 0 < abs(value) < _SMALL:
+        return f"{value:.3g}", f"{error:.2g}"
     decimals = max(0, 1 - floor(log10(float(f"{error:.2g}"))))
     return f"{value:z.{decimals}f}", f"{error:.{decimals}f}"

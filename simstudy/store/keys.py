@@ -7,6 +7,7 @@ from typing import Any
 from simstudy.cache import checksum, digest
 from simstudy.io.provenance import FORMAT_VERSION
 from simstudy.measures.catalogue import RECORDS
+from simstudy.measures.tail.stored import TailOfMethod
 from simstudy.methods.method import Method
 from simstudy.plugins.measures import FunctionMeasure
 from simstudy.settings import Settings
@@ -29,6 +30,10 @@ def method_key(method: Method) -> str:
 def measure_key(measure: FunctionMeasure, of_method: str) -> str:
     """`of_method` is the method's key."""
     return digest([_identity(measure, "about", "larger_is_better"), of_method])
+
+
+def tail_key(tail: TailOfMethod) -> str:
+    return digest([_identity(tail.method), tail.maf, tail.depth, tail.chains])
 
 
 def class_name(settings: Settings) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ConfigDict, Field, ValidationError
 
 from simstudy.io.provenance import FORMAT_VERSION, Provenance, Recorded
+from simstudy.measures.tail.stored import TAIL_COLUMNS
 from simstudy.measures.user import VALUE_COLUMNS
 from simstudy.settings import InputError
 from simstudy.store.blocks import Shelf
@@ -48,6 +49,18 @@ class SeriesRecord(Recorded):
         return Shelf(out, self.key, self.methods[label])
 
 
+class TailRecord(Recorded):
+    """The estimates by splitting, on the null twin."""
+
+    key: str
+    replicates: int
+    methods: dict[str, str]  # their keys, by label
+    obstacles: dict[str, str]  # for the other labels: why splitting does not apply
+
+    def shelf(self, out: Path, label: str) -> Shelf:
+        return Shelf(out, self.key, self.methods[label], TAIL_COLUMNS)
+
+
 class Request(Recorded):
     """What locates a scenario's replicates, and turns them into measures."""
 
@@ -57,13 +70,16 @@ class Request(Recorded):
     series: SeriesRecord
     twin: SeriesRecord | None
     measures: dict[str, MeasureRecord]
+    genome_wide: tuple[float, ...]
+    tail: TailRecord | None
 
     def measure_shelf(self, out: Path, name: str, label: str) -> Shelf:
         return Shelf(out, self.series.key, self.measures[name].keys[label], VALUE_COLUMNS)
 
     def fit_shelves(self, out: Path) -> Iterator[tuple[Shelf, int]]:
-        """Those of the methods, each with the replicates asked of it."""
-        for series in filter(None, [self.series, self.twin]):
+        """Those of the methods and their tails, each with the replicates asked of it."""
+        records: list[SeriesRecord | TailRecord | None] = [self.series, self.twin, self.tail]
+        for series in filter(None, records):
             for label in series.methods:
                 yield series.shelf(out, label), series.replicates
 

@@ -13,10 +13,10 @@ def migrated(manifest: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_format_1(manifest: dict[str, Any]) -> None:
-    """Format 2 has users' measures, and its designs are in a package of their own."""
+    """Format 2 has users' measures and genome-wide levels, and its designs are in a package of their own."""
     moved = {f"simstudy.simulate.{name}": f"simstudy.simulate.designs.{name}" for name in _DESIGNS_OF_FORMAT_1}
     for scenario in manifest["scenarios"]:
-        scenario["measures"] = {}
+        scenario |= {"measures": {}, "genome_wide": [], "tail": None}
         design = scenario["design"]
         design["class"] = moved.get(design["class"], design["class"])
     manifest["format_version"] = 2

@@ -11,9 +11,9 @@ from simstudy.data import Exhibit, Unit
 from simstudy.measures.catalogue import QUANTITIES, RECORDS, Measured, measured
 from simstudy.measures.exhibits import unpack
 from simstudy.measures.families import metrics
-from simstudy.measures.judge import COLUMNS, OF_EVERY_ROW
+from simstudy.measures.judge import COLUMNS
 from simstudy.measures.measure import Quantity, View
-from simstudy.measures.replicates import Replicates
+from simstudy.measures.replicates import OF_EVERY_ROW, Replicates
 from simstudy.measures.user import UserMeasure
 from simstudy.store.manifest import Request
 
@@ -29,6 +29,10 @@ class Cell:
         self._twin = twin.shelf(out, label).read(twin.replicates, _NOT_OF_TWIN) if twin else None
         own_units = self._table["unit"].filter(self._table["own"]).drop_null()
         self.own = Replicates(self._table, own_units[0].as_py() if len(own_units) else "snp")
+        self._tail = None
+        if (tail := located.tail) and label in tail.methods:
+            shelf = tail.shelf(out, label)
+            self._tail = Replicates(shelf.read(tail.replicates), "snp", (shelf.folder, tail.replicates))
 
     @cached_property
     def views(self) -> dict[Unit | None, View]:
@@ -43,20 +47,36 @@ class Cell:
     def _view(self, rows: Replicates) -> View:
         # Without tests of their own, traits and a gene method's SNPs are only ranked.
         tested = rows.unit in (self.own.unit, "gene", "pair") or rows.has("rejected")
-        twin = Replicates(self._twin, rows.unit) if tested and self._twin is not None else None
-        located, per_unit = self._located, partial(self._per_unit, rows.unit)
-        return View(rows, twin, located.null, located.series.levels, located.false_positives, per_unit)
+        located, twin = self._located, None
+        if tested and located.twin and self._twin is not None:
+            origin = located.twin.shelf(self._out, self.label).folder, located.twin.replicates
+            twin = Replicates(self._twin, rows.unit, origin)
+        return View(
+            rows,
+            twin,
+            is_null=located.null,
+            levels=located.series.levels,
+            alphas=located.alpha,
+            genome_wide=located.genome_wide,
+            false_positives=located.false_positives,
+            per_unit=partial(self._per_unit, rows.unit),
+            tail=self._tail if rows.unit == "snp" else None,
+            obstacle=located.tail.obstacles.get(self.label, "") if located.tail else "",
+        )
 
     def _per_unit(self, unit: str, replicates: int, columns: Sequence[str]) -> Replicates:
         series, skip = self._located.series, set(COLUMNS) - {*OF_EVERY_ROW, *columns}
         return Replicates(series.shelf(self._out, self.label).read(min(replicates, series.replicates), skip), unit)
 
     def progress(self) -> tuple[int, int]:
-        """The replicates that are stored and that were asked for, the twin's included."""
+        """The replicates that are stored and that were asked for, the twin's and the tail's included."""
         stored, wanted = len(self.own), self._located.series.replicates
         if self._located.twin and self._twin is not None:
             stored += len(self._twin["own"].drop_null())
             wanted += self._located.twin.replicates
+        if self._located.tail and self._tail is not None:
+            stored += len(self._tail)
+            wanted += self._located.tail.replicates
         return stored, wanted
 
     def causes(self) -> Counter[str]:
@@ -73,12 +93,12 @@ class Cell:
 
     def measures(self) -> list[Measured]:
         """Every measure that applies: of each unit, then of the fit as a whole, then the user's."""
-        alphas, taken, found = self._located.alpha, {*QUANTITIES, *self._located.measures}, list[Measured]()
+        taken, found = {*QUANTITIES, *self._located.measures}, list[Measured]()
         if not self.own.failed.all():
             for unit, view in self.views.items():
-                found += measured(view, unit, alphas, taken, each_unit=True)
+                found += measured(view, unit, taken, each_unit=True)
         own = self.views[None]
-        found += measured(own, None, alphas, taken, each_unit=False)
+        found += measured(own, None, taken, each_unit=False)
         for name, record in self._located.measures.items():
             table = self._located.measure_shelf(self._out, name, self.label).read(self._located.series.replicates)
             measure = UserMeasure(name, record.about, record.larger_is_better, Replicates(table, self.own.unit))

@@ -17,7 +17,7 @@ from simstudy.methods.adapters import apply
 from simstudy.settings import FitError, InputError
 from simstudy.simulate.designs.design import Draw
 from simstudy.store.blocks import Shelf
-from simstudy.study.series import DATA, METHOD, Series
+from simstudy.study.series import DATA, METHOD, TAIL, Series
 
 _BLOCK_SECONDS = 15  # at most this much work, or one replicate, is lost when a worker is killed
 _BLOCK_UNITS = 2**18  # and a worker holds at most about this many scores
@@ -77,7 +77,7 @@ def compute(task: Task, backwards: bool = False) -> int:
 class _Worker:
     def __init__(self, task: Task, backwards: bool) -> None:
         self._task, self._series = task, task.series
-        keys = [*sorted(task.series.methods, reverse=backwards), *task.series.measures]
+        keys = [*sorted(task.series.methods, reverse=backwards), *task.series.measures, *task.series.tails]
         self._shelves = {key: task.series.shelf(task.out, key) for key in keys}
         self._pending: dict[str, list[StoredRow]] = {key: [] for key in keys}
         self._levels = np.array(task.series.levels)
@@ -122,6 +122,8 @@ class _Worker:
         for key in keys:
             if key in self._series.methods:
                 fresh[key] = self._fit(key, sample, judge, replicate)
+            elif key in self._series.tails:
+                self._pending[key].append(self._tail(key, sample, truth, replicate))
             else:
                 self._pending[key].append(self._measure(key, sample, truth, replicate, fresh))
 
@@ -139,6 +141,16 @@ class _Worker:
         self._pending[key] += rows
         self._held += rows[0].get("units", 0)
         return rows[0], findings if self._series.measures else None
+
+    def _tail(self, key: str, sample: Sample, truth: Truth, replicate: int) -> StoredRow:
+        series = self._series
+        rng = np.random.default_rng(series.seeds(replicate, TAIL))
+        try:
+            row: StoredRow = series.tails[key].row(sample, truth, series.seeds(replicate, METHOD), rng)
+        except Exception as error:
+            return failure_row(error, replicate)
+        self._held += len(row["tail_value"])
+        return row | {"replicate": replicate}
 
     def _measure(
         self,

@@ -6,10 +6,12 @@ from threadpoolctl import threadpool_limits
 
 from simstudy.cache import digest
 from simstudy.io.provenance import input_files
+from simstudy.measures.tail.marginal import check_marginal, obstacle
+from simstudy.measures.tail.stored import USUAL_DEPTH, TailOfMethod
 from simstudy.methods import adapters
 from simstudy.methods.method import Method
 from simstudy.settings import InputError, Settings
-from simstudy.store.keys import class_name
+from simstudy.store.keys import class_name, method_key
 from simstudy.store.manifest import (
     Manifest,
     MeasureRecord,
@@ -20,21 +22,26 @@ from simstudy.store.manifest import (
     SeriesRecord,
     SettingsRecord,
     StudyRecord,
+    TailRecord,
 )
-from simstudy.study.replicate import draw
+from simstudy.study.replicate import draw, failure_row
 from simstudy.study.scenario import Scenario, Study
 from simstudy.study.series import MeasureOfMethod, Series, series_of
 
 _OF_ONE_CALL = {"out", "workers", "jobs", "retry"}  # they change no number
+_TRIALS = 10
+
+_obstacles: dict[tuple[str, str], str] = {}  # by the keys of the twin and the method
 
 
 def request(scenario: Scenario, replicates: int) -> tuple[list[Series], Request]:
     """The series behind `replicates` of a scenario, and what locates them in the store."""
     settings, own = scenario.settings, series_of(scenario)
-    many, located, twin = [own], _with_methods(own, scenario, replicates), None
+    located, twin = _with_methods(own, scenario, replicates), None
+    null = series_of(scenario, twin=True)
     if settings.adjusted:
-        many.append(series_of(scenario, twin=True))
-        twin = _with_methods(many[1], scenario, max(replicates, settings.null_replicates or 0))
+        twin = _with_methods(null, scenario, max(replicates, settings.null_replicates or 0))
+    tail = _with_tails(null, scenario) if settings.genome_wide and settings.tail_replicates else None
     measures = {}
     for name, measure in settings.measures.items():
         keys = {
@@ -42,19 +49,53 @@ def request(scenario: Scenario, replicates: int) -> tuple[list[Series], Request]
             for label, key in located.methods.items()
         }
         measures[name] = MeasureRecord(about=measure.about, larger_is_better=measure.larger_is_better, keys=keys)
-    return many, Request(
+    return [series for series in (own, null) if series.wanted], Request(
         null=scenario.design.is_null,
         alpha=settings.alpha,
         false_positives=settings.false_positives,
         series=located,
         twin=twin,
         measures=measures,
+        genome_wide=settings.genome_wide,
+        tail=tail,
     )
 
 
 def _with_methods(series: Series, scenario: Scenario, replicates: int) -> SeriesRecord:
     keys = {label: series.add_method(method, replicates) for label, method in scenario.methods.items()}
     return SeriesRecord(key=series.key, replicates=replicates, levels=series.levels, methods=keys)
+
+
+def _with_tails(twin: Series, scenario: Scenario) -> TailRecord:
+    settings, keys, obstacles = scenario.settings, {}, {}
+    depth = min(*settings.genome_wide, USUAL_DEPTH)
+    for label, method in scenario.methods.items():
+        pair = twin.key, method_key(method)
+        if pair not in _obstacles:
+            _obstacles[pair] = _obstacle(twin, label, method)
+        if _obstacles[pair]:
+            obstacles[label] = _obstacles[pair]
+        else:
+            tail = TailOfMethod(method, settings.null_maf, depth, settings.tail_chains)
+            keys[label] = twin.add_tail(tail, settings.tail_replicates)
+    return TailRecord(key=twin.key, replicates=settings.tail_replicates, methods=keys, obstacles=obstacles)
+
+
+def _obstacle(twin: Series, label: str, method: Method) -> str:
+    """Why splitting does not apply; empty if it does. The first replicates that give an answer check the method."""
+    for replicate in range(_TRIALS):
+        try:
+            with threadpool_limits(1):
+                sample, _ = draw(twin, replicate)
+                if reason := obstacle(method, sample):
+                    return reason
+                check_marginal(method, sample)
+            return ""
+        except InputError as error:
+            raise InputError(f"method {label}: {error}") from error
+        except Exception as error:
+            cause = failure_row(error, replicate)["error"]
+    return f"it failed on trial SNPs ({cause})"
 
 
 def inspect(scenario: Scenario) -> dict[str, str]:
@@ -101,6 +142,11 @@ def manifest_of(study: Study) -> Manifest:
                 methods=methods,
             )
         )
+    if any(scenario.settings.null_maf for scenario in study.scenarios):
+        tails = [record.tail for record in records if record.tail]
+        if tails and not any(tail.methods for tail in tails):
+            label, reason = next(iter(tails[0].obstacles.items()))
+            raise InputError(f"null_maf: affects no scenario, as no tail is estimated by splitting; {label}: {reason}")
     return Manifest(
         name=study.name,
         seed=study.settings.seed,

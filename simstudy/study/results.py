@@ -14,12 +14,13 @@ from simstudy.data import Array, Exhibit
 from simstudy.measures.catalogue import Measured
 from simstudy.measures.estimate import difference, mean
 from simstudy.measures.families.estimation import Errors, errors
+from simstudy.measures.families.genome_wide import error_curve
 from simstudy.measures.families.inflation import null_p_values
 from simstudy.measures.families.ranking import ROC_GRID, roc
 from simstudy.measures.judge import ACHIEVED
 from simstudy.measures.measure import Quantity
 from simstudy.measures.replicates import Replicates
-from simstudy.measures.verdicts import Verdicts
+from simstudy.measures.verdicts import Verdicts, is_clear, verdict
 from simstudy.settings import InputError
 from simstudy.store.history import History
 from simstudy.store.manifest import Manifest, ScenarioRecord
@@ -28,12 +29,15 @@ from simstudy.study.scenario import ACHIEVED_HEADLINE
 
 _COLUMNS = {
     "summary": ["method", "measure", "alpha", "estimate", "mcse", "replicates", "failed"],
-    "paired": ["method", "versus", "measure", "alpha", "difference", "mcse", "lower", "upper"],
+    "paired": ["method", "versus", "measure", "alpha", "difference", "mcse", "lower", "upper", "clear"],
+    "levels": ["method", "measure", "alpha", "estimate", "lower", "upper", "verdict", "basis", "reach"],
+    "tails": ["method", "alpha", "estimate", "lower", "upper"],
     "achieved": ["quantity", "requested", "achieved", "mcse"],
     "seconds": ["method", "seconds"],
     "failures": ["method", "cause", "count", "replicates"],
     "roc": ["method", "unit", "false_positive_rate", "true_positive_rate", "mcse"],
 }
+_EVENTS_IN_REACH = 10
 _DRAWN = 20_000  # estimates kept for the figures, per method and scenario
 
 CellKey = tuple[str, str]  # scenario and method
@@ -49,6 +53,8 @@ class Results:
         A row for each scenario, method, measure and level, with its Monte Carlo standard error.
     paired
         The differences between methods on the same replicates, with 95% intervals.
+    levels, tails
+        Each error rate with its 95% interval and verdict; with `genome_wide`, the rates from 0.05 down.
     achieved, seconds, failures, roc
         The simulated data against what was requested; median fit times; failures by cause; ROC curves.
     out, run
@@ -62,6 +68,7 @@ class Results:
         self.stored = self.wanted = 0
         self.quantities: dict[str, Quantity] = {}  # by their names in the summary
         self.saturated: set[tuple[str, str, str, float | None]] = set()  # scenario, method, measure and level
+        self.origins: dict[tuple[str, str], dict[str, object]] = defaultdict(dict)  # of each method's error rate
         self.null_p_values: dict[CellKey, tuple[Array, Array]] = {}  # expected and observed quantiles
         self.errors: dict[CellKey, Errors] = {}
         self.exhibits: dict[CellKey, tuple[dict[str, Exhibit], dict[str, Exhibit]]] = {}
@@ -70,7 +77,7 @@ class Results:
             start = [scenario.id, *(scenario.values[key] for key in self.swept)]
             for name, own in self._scenario(scenario).items():
                 lines[name] += [[*start, *line] for line in own]
-        self.summary, self.paired, self.achieved, self.seconds, self.failures, self.roc = (
+        self.summary, self.paired, self.levels, self.tails, self.achieved, self.seconds, self.failures, self.roc = (
             self._frame(lines[name], columns) for name, columns in _COLUMNS.items()
         )
 
@@ -91,7 +98,7 @@ class Results:
     def verdicts(self) -> Verdicts:
         methods = [item for scenario in self.manifest.scenarios for item in scenario.methods.items()]
         benchmarks = {label for label, method in methods if method.settings.get("subjects") == "cohort"}
-        return Verdicts(self.summary, self.paired, self.quantities, self.units, benchmarks)
+        return Verdicts(self.summary, self.paired, self.levels, self.quantities, self.units, benchmarks)
 
     @cached_property
     def headline(self) -> Quantity | None:
@@ -131,6 +138,10 @@ class Results:
                 self.quantities.setdefault(quantity.name, quantity)
                 counts = [len(source), int(source.failed.sum())]
                 lines["summary"].append([label, quantity.name, alpha, estimate.value, estimate.mcse, *counts])
+                if quantity.measure.bounded_by_alpha:
+                    self.origins[scenario.id, quantity.name][label] = source.origin or scenario.id
+                    if quantity.unit is None:
+                        lines["levels"].append([label, *_judged(found)])
                 if estimate.saturated:
                     self.saturated.add((scenario.id, label, quantity.name, alpha))
                 if quantity.measure.is_paired and quantity.unit in (None, "gene", "pair"):
@@ -143,6 +154,7 @@ class Results:
             if fitted:
                 lines["seconds"].append([label, float(np.nanmedian(cell.own.column("seconds")))])
                 lines["roc"] += [[label, *line] for line in _roc(cell)]
+                lines["tails"] += [[label, *line] for line in _tail(cell)]
                 self._keep_for_figures(scenario.id, cell)
         lines["paired"] = [line for methods in comparable.values() for line in _paired(methods)]
         return lines
@@ -165,6 +177,20 @@ def _achieved(replicates: Replicates, requested: dict[str, float]) -> Lines:
     return [[name, requested.get(name, np.nan), found.value, found.mcse] for name, found in means.items()]
 
 
+def _judged(found: Measured) -> list[Any]:
+    quantity, alpha, estimate, source = found
+    assert alpha and estimate.interval
+    judged = verdict(estimate, alpha, answered=1 - source.failed.mean())
+    reach = min(_EVENTS_IN_REACH / estimate.tests, 1) if estimate.tests else np.nan
+    return [quantity.name, alpha, estimate.value, *estimate.interval, judged, estimate.basis, reach]
+
+
+def _tail(cell: Cell) -> Lines:
+    view = cell.views[None]
+    curve = error_curve(view) if view.genome_wide else []
+    return [[level, found.value, *(found.interval or ())] for level, found in curve]
+
+
 def _roc(cell: Cell) -> Lines:
     by_unit = {view.rows.unit: view.rows for view in cell.views.values()}
     return [
@@ -178,11 +204,11 @@ def _paired(methods: dict[str, Measured]) -> Lines:
     lines = []
     for (label, first), (versus, second) in combinations(methods.items(), 2):
         if np.array_equal(first.source.numbers, second.source.numbers):  # they may differ while a study is unfinished
-            of_rates = first.quantity.measure.is_rate and second.quantity.measure.is_rate
-            gap = difference(first.estimate, second.estimate, of_rates)
+            gap = difference(first.estimate, second.estimate)
             reach = stdtrit(len(first.source) - 1, 0.975) * gap.mcse
             limits = [gap.value - reach, gap.value + reach]
-            lines.append([label, versus, first.quantity.name, first.alpha, gap.value, gap.mcse, *limits])
+            figures = [gap.value, gap.mcse, *limits, is_clear(gap, *limits)]
+            lines.append([label, versus, first.quantity.name, first.alpha, *figures])
     return lines
 
 

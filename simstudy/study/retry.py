@@ -11,7 +11,7 @@ from simstudy.study.series import Series
 def forget_failures(out: Path, many: Iterable[Series], *, every: bool) -> None:
     """Remove `every` failure, or only those of a method that never gave an answer, as for want of a package."""
     for series in many:
-        for key in series.methods:
+        for key in (*series.methods, *series.tails):
             shelf, wanted = series.shelf(out, key), series.wanted[key]
             if every or shelf.has_only_failures(wanted):
                 shelf.forget(shelf.failures(wanted))

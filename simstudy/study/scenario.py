@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from simstudy.measures.catalogue import QUANTITIES
+from simstudy.measures.tail.splitting import CHAINS
 from simstudy.methods.method import Method
 from simstudy.plugins.measures import FunctionMeasure
 from simstudy.settings import Probability, Settings, checked
@@ -24,7 +25,8 @@ from simstudy.simulate.designs.design import Design
 
 ACHIEVED_HEADLINE = "achieved"  # opens the report with the checks of the data
 ReplicateCount = Annotated[int, Field(ge=1, le=10**8)]
-_TABLE_NAMES = (ACHIEVED_HEADLINE, "failures", "methods", "population")  # of the report's other tables
+_TABLE_NAMES = (ACHIEVED_HEADLINE, "tail_methods", "failures", "methods", "population")  # of the report's other tables
+_LEAST_ALPHA = 1e-4
 LISTED = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 
 
@@ -48,6 +50,10 @@ class RunSettings(CommonSettings):
     mcse: Probability | None = None  # go on until power and error rates are this precise
     max_replicates: ReplicateCount = 10_000  # but stop here
     alpha: Annotated[tuple[Probability, ...], LISTED, Field(min_length=1)] = (0.05,)
+    genome_wide: Annotated[tuple[Annotated[float, Field(ge=1e-30, lt=1)], ...], LISTED] = ()  # levels for each unit
+    null_maf: Annotated[float, Field(ge=1e-4, le=0.5)] | None = None  # in the tail estimate; by default the region's
+    tail_replicates: Annotated[int, Field(ge=0, le=100_000)] = 64  # with 0, errors in the tail are only counted
+    tail_chains: Annotated[int, Field(ge=20, le=10_000)] = CHAINS
     adjusted: bool = True  # run each scenario's null twin, for size-adjusted power
     null_replicates: ReplicateCount | None = None  # of the twin, if more than `replicates`
     false_positives: NonNegativeInt = 5  # allowed in the null region, for matched power
@@ -56,10 +62,21 @@ class RunSettings(CommonSettings):
     jobs: PositiveInt | None = None  # with a Hydra launcher; by default as many as scenarios
 
     @model_validator(mode="after")
-    def _distinct_levels(self) -> Self:
-        if len(set(self.alpha)) < len(self.alpha):
-            raise ValueError("alpha lists a level twice")
+    def _usable_levels(self) -> Self:
+        for key, levels in (("alpha", self.alpha), ("genome_wide", self.genome_wide)):
+            if len(set(levels)) < len(levels):
+                raise ValueError(f"{key} lists a level twice")
+        if (least := min(self.alpha)) < _LEAST_ALPHA:
+            raise ValueError(
+                f"alpha={least:g} would be corrected again over the simulated SNPs; "
+                f"for that level at each SNP or gene, use genome_wide={least:g}"
+            )
         return self
+
+    @field_validator("genome_wide", mode="before")
+    @classmethod
+    def _null_is_none(cls, levels: Any) -> Any:
+        return () if levels is None else levels
 
     @field_validator("measures", mode="before")
     @classmethod

@@ -8,17 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simstudy.measures.families.genome_wide import LISTED_BELOW
+from simstudy.measures.tail.stored import TAIL_COLUMNS, TailOfMethod
 from simstudy.measures.user import VALUE_COLUMNS
 from simstudy.methods.method import Method
 from simstudy.plugins.measures import FunctionMeasure
 from simstudy.settings import InputError
 from simstudy.simulate.designs.design import Design
 from simstudy.store.blocks import Shelf
-from simstudy.store.keys import data_key, measure_key, method_key
+from simstudy.store.keys import data_key, measure_key, method_key, tail_key
 from simstudy.study.scenario import Scenario
 
 STANDARD_LEVELS = (0.05, 0.01, 0.005, 0.001)  # always counted, so that choosing among them recomputes nothing
-DATA, METHOD = 0, 1  # the stages of a replicate
+DATA, METHOD, TAIL = 0, 1, 2  # the stages of a replicate
 
 
 class MeasureOfMethod(NamedTuple):
@@ -35,7 +37,8 @@ class Series:
     levels: tuple[float, ...]
     methods: dict[str, Method] = field(default_factory=dict)  # by key
     measures: dict[str, MeasureOfMethod] = field(default_factory=dict)  # by key
-    wanted: dict[str, int] = field(default_factory=dict)  # replicates, by the key of either
+    tails: dict[str, TailOfMethod] = field(default_factory=dict)  # by key
+    wanted: dict[str, int] = field(default_factory=dict)  # replicates, by any of those keys
 
     @cached_property
     def key(self) -> str:
@@ -46,6 +49,8 @@ class Series:
         return np.random.SeedSequence(self.seed, spawn_key=(self.twin, replicate, stage))
 
     def shelf(self, out: Path, key: str) -> Shelf:
+        if key in self.tails:
+            return Shelf(out, self.key, key, TAIL_COLUMNS)
         return Shelf(out, self.key, key, VALUE_COLUMNS) if key in self.measures else Shelf(out, self.key, key)
 
     def add_method(self, method: Method, replicates: int) -> str:
@@ -62,10 +67,17 @@ class Series:
         self._want(key, replicates)
         return key
 
+    def add_tail(self, tail: TailOfMethod, replicates: int) -> str:
+        key = tail_key(tail)
+        self.tails[key] = tail
+        self._want(key, replicates)
+        return key
+
     def absorb(self, other: "Series") -> None:
         """Ask for all that another series with this key asks for."""
         self.methods |= other.methods
         self.measures |= other.measures
+        self.tails |= other.tails
         for key, replicates in other.wanted.items():
             self._want(key, replicates)
 
@@ -79,6 +91,7 @@ class Series:
                 data_key(self.design, self.seed, self.twin, self.levels) == self.key
                 and all(method_key(method) == key for key, method in self.methods.items())
                 and all(measure_key(each.measure, each.method) == key for key, each in self.measures.items())
+                and all(tail_key(tail) == key for key, tail in self.tails.items())
             )
         except (SyntaxError, FileNotFoundError):  # a file is being edited
             same = False
@@ -91,7 +104,8 @@ class Series:
 
 def series_of(scenario: Scenario, *, twin: bool = False) -> Series:
     """A scenario's own series, or its null twin's, with no methods yet."""
-    levels = tuple(sorted({*STANDARD_LEVELS, *scenario.settings.alpha}, reverse=True))
+    counted = [level for level in scenario.settings.genome_wide if level > LISTED_BELOW]
+    levels = tuple(sorted({*STANDARD_LEVELS, *scenario.settings.alpha, *counted}, reverse=True))
     return Series(scenario.design.twin() if twin else scenario.design, scenario.settings.seed, twin, levels)
 
 

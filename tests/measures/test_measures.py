@@ -70,7 +70,7 @@ def maxima(values):
 
 
 def measure(name, rows, twin=None, false_positives=5):
-    view = View(rows, twin, twin is None, [0.05], false_positives, lambda *_: rows)
+    view = View(rows, twin, twin is None, [0.05], [0.05], (), false_positives, lambda *_: rows)
     return QUANTITIES[name].measure.estimate(view, 0.05)
 
 

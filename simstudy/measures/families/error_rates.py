@@ -4,7 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 from simstudy.data import NULL, SIGNAL, Array, PValues
-from simstudy.measures.estimate import Estimate, rate
+from simstudy.measures.estimate import Estimate
+from simstudy.measures.intervals import Counts, counted_rate
 from simstudy.measures.measure import NUMBERS, Measure, Record, StoredRow, Trial, View
 from simstudy.measures.replicates import Replicates
 from simstudy.numerics.jit import jit
@@ -75,14 +76,14 @@ DISCOVERIES = Record(
         "rejected": NUMBERS,
         "false_share": NUMBERS,
     },
-    of_twin=("rejected", "null_tests", "least_null_p"),
+    of_twin=("rejected", "null_tests", "tests_per_unit", "least_null_p"),
 )
 
 
 class ErrorRate(Measure):
     topic = "Error rates"
     keeps = (DISCOVERIES,)
-    at_levels = bounded_by_alpha = sets_replicates = True
+    bounded_by_alpha = sets_replicates = True
 
     def source(self, view: View) -> Replicates | None:
         return view.null if view.null and view.null.has("rejected") else None
@@ -92,22 +93,25 @@ class TypeOneError(ErrorRate):
     name = "type1"
     words = "Type I error"
     meaning = "the share of null tests rejected without correction (in the null twin, where there is an effect)"
-    headline_rank = 4
+    scale = "per test"
+    headline_rank = 7
 
     def estimate(self, view: View, alpha: float) -> Estimate:
         assert view.null
-        rejected = view.null.at_level("rejected", view.levels, alpha)
-        return rate(rejected / np.maximum(view.null.column("null_tests", 0), 1))
+        tests, levels = view.null.column("null_tests", 0), [level for level in view.levels[::-1] if level >= alpha]
+        own, *commoner = (Counts(view.null.at_level("rejected", view.levels, level), tests) for level in levels)
+        return counted_rate(own, commoner)
 
 
 class FamilyWiseError(ErrorRate):
     name = "fwer"
     words = "family-wise error"
     meaning = "the chance of any discovery after correction (in the null twin, where there is an effect)"
+    scale = "family-wise"
 
     def estimate(self, view: View, alpha: float) -> Estimate:
         assert view.null
-        return rate(view.null.column("least_null_p", np.inf) <= alpha)
+        return counted_rate(Counts(view.null.column("least_null_p", np.inf) <= alpha, np.ones(len(view.null))))
 
 
 TYPE1, FWER = TypeOneError(), FamilyWiseError()

@@ -1,18 +1,17 @@
 """Discoveries, by a method's own p-values or by the null twin's threshold. A failed replicate makes none."""
 
-from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
 
-from simstudy.data import Array
 from simstudy.measures.estimate import Estimate, rate
-from simstudy.measures.families.error_rates import DISCOVERIES
+from simstudy.measures.families.error_rates import DISCOVERIES, FWER
 from simstudy.measures.families.ranking import RANKS
 from simstudy.measures.measure import Measure, View
 from simstudy.measures.replicates import Replicates
+from simstudy.measures.threshold import BOOTSTRAPS, NullThreshold
 
-_BOOTSTRAPS = 400
+_CORRECTED = "family-wise, or as an FDR for a method with correction=fdr"
 
 
 class Power(Measure):
@@ -21,8 +20,10 @@ class Power(Measure):
     meaning = "the share of signals found by the method's own corrected p-values"
     topic = "Power"
     keeps = (DISCOVERIES,)
-    at_levels = larger_is_better = is_paired = has_curves = sets_replicates = True
-    headline_rank = 2
+    scale = _CORRECTED
+    larger_is_better = is_paired = has_curves = sets_replicates = True
+    rests_on = FWER
+    headline_rank = 4
 
     def estimate(self, view: View, alpha: float) -> Estimate | None:
         p_value, places = view.rows.flat("signal_p")
@@ -35,7 +36,7 @@ class FalseDiscoveryRate(Measure):
     meaning = "the share of scored discoveries that lie in the null region"
     topic = "Error rates"
     keeps = (DISCOVERIES,)
-    at_levels = True
+    scale = _CORRECTED
 
     def estimate(self, view: View, alpha: float) -> Estimate | None:
         if not len(view.rows.flat("signal_p")[0]) or not view.rows.fewest_nulls:
@@ -43,24 +44,12 @@ class FalseDiscoveryRate(Measure):
         return rate(view.rows.at_level("false_share", view.levels, alpha))
 
 
-@dataclass(frozen=True)
-class TwinThreshold:
-    """The score that a method exceeds anywhere, in the null twin, with chance at most alpha."""
+def twin_threshold(twin: Replicates | None, alpha: float) -> NullThreshold | None:
+    """The score that a method exceeds anywhere, in the null twin, with chance at most alpha.
 
-    value: float
-    redrawn: Array  # in bootstrap samples of the twin, which are the same for every method
-    saturated: bool
-
-    def rate_above(self, per_replicate: Array, scores: Array, weights: Array) -> Estimate:
-        """A rate that is the total weight of the `scores` above the threshold, with the threshold's error too."""
-        order = np.argsort(scores)
-        weight_from = np.append(np.cumsum(weights[order][::-1])[::-1], 0)
-        redrawn = weight_from[np.searchsorted(scores[order], self.redrawn, side="right")]
-        return replace(rate(per_replicate, redrawn), saturated=self.saturated)
-
-
-def twin_threshold(twin: Replicates | None, alpha: float) -> TwinThreshold | None:
-    """The order statistic ceil((1 - alpha) (r + 1)) of r largest scores; None if r is too small to have one."""
+    It is the order statistic ceil((1 - alpha) (r + 1)) of r largest scores; None if r is too small to have one. Every
+    method gets the same bootstrap samples.
+    """
     if not twin or not twin.has("max_score"):
         return None
     maxima, count = twin.column("max_score", -np.inf), len(twin)
@@ -70,12 +59,12 @@ def twin_threshold(twin: Replicates | None, alpha: float) -> TwinThreshold | Non
     order = np.argsort(-maxima, kind="stable")
     rank = np.argsort(order)
     rng, redrawn = np.random.default_rng(0), []
-    for batch in np.array_split(np.arange(_BOOTSTRAPS), min(_BOOTSTRAPS, 1 + count // 5000)):
+    for batch in np.array_split(np.arange(BOOTSTRAPS), min(BOOTSTRAPS, 1 + count // 5000)):
         resampled = rank[rng.integers(count, size=(len(batch), count))]
         redrawn.append(np.partition(resampled, from_top - 1)[:, from_top - 1].copy())
     chosen = order[from_top - 1]
     saturated = bool(twin.column("saturated", 0)[chosen])
-    return TwinThreshold(maxima[chosen], maxima[order[np.concatenate(redrawn)]], saturated)
+    return NullThreshold(maxima[chosen], maxima[order[np.concatenate(redrawn)]], saturated)
 
 
 class AdjustedPower(Measure):
@@ -84,16 +73,16 @@ class AdjustedPower(Measure):
     meaning = "the share of signals above the score that the null twin exceeds with chance alpha"
     topic = "Power"
     keeps = (RANKS,)
-    at_levels = larger_is_better = is_paired = has_curves = sets_replicates = needs_twin = True
-    headline_rank = 1
+    scale = "family-wise"
+    larger_is_better = is_paired = has_curves = sets_replicates = needs_twin = True
+    headline_rank = 3
 
     def estimate(self, view: View, alpha: float) -> Estimate | None:
         rows = view.rows
         score, places = rows.flat("signal_score")
         if not len(score) or not (threshold := twin_threshold(view.twin, alpha)):
             return None
-        weights = 1 / rows.signals[places] / np.count_nonzero(rows.signals > 0)
-        return threshold.rate_above(rows.per_signal(score > threshold.value, places), score, weights)
+        return threshold.power(rows, score, places)
 
 
 class AdjustedFamilyWiseError(Measure):
@@ -102,7 +91,8 @@ class AdjustedFamilyWiseError(Measure):
     meaning = "the chance that fresh null replicates exceed it anywhere"
     topic = "Error rates"
     keeps = (RANKS,)
-    at_levels = needs_twin = True
+    scale = "family-wise"
+    needs_twin = True
 
     def estimate(self, view: View, alpha: float) -> Estimate | None:
         if not view.is_null or not (threshold := twin_threshold(view.twin, alpha)):

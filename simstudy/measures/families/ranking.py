@@ -90,7 +90,7 @@ class Auc(Measure):
     topic = "Ranking"
     keeps = (RANKS,)
     larger_is_better = is_paired = True
-    headline_rank = 3
+    headline_rank = 5
 
     def estimate(self, view: View, alpha: None) -> Estimate | None:
         rows = view.rows

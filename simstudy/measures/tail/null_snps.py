@@ -93,3 +93,25 @@ def _shift_for(log_odds: Array, weights: Array, mean: Array) -> Array:
         above = np.sum(weights * expit(log_odds + middle[:, None]), axis=1) > mean
         low, high = np.where(above, low, middle), np.where(above, middle, high)
     return (low + high) / 2
+
+
+class ShuffledGenotypes:
+    """Where the generator does not say how a null SNP is distributed: the sample's own SNPs (k, n), in any order."""
+
+    def __init__(self, snps: Array) -> None:
+        self._snps, self.subjects = snps, snps.shape[1]
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        return rng.permuted(self._snps[rng.integers(len(self._snps), size=count)], axis=1)
+
+    def redraw(self, kinds: Array, calls: Array, size: int, rng: np.random.Generator) -> Array:
+        """A copy of `calls` in which each SNP has about `size` subjects exchanged in pairs."""
+        pairs = int(np.clip(size // 2, 1, self.subjects // 2))
+        places = rng.integers(self.subjects, size=(len(calls), 1)) + np.arange(2 * pairs)
+        subjects = rng.permutation(self.subjects).take(places, mode="wrap")
+        moved = calls.copy()
+        np.put_along_axis(moved, subjects, np.take_along_axis(calls, subjects[:, ::-1], axis=1), axis=1)
+        return moved
+
+    def redraw_kinds(self, calls: Array, rng: np.random.Generator) -> Array:
+        return np.zeros(len(calls), np.intp)

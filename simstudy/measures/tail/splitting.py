@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.data import Array, Findings, Genotypes, Sample, Snps
-from simstudy.measures.tail.null_snps import NullGenotypes
+from simstudy.measures.tail.null_snps import NullGenotypes, ShuffledGenotypes
 from simstudy.methods.adapters import apply
 from simstudy.methods.method import Method
 from simstudy.settings import FitError
 
 CHAINS = 200
-_STEPS = 8  # states of a chain, so that a stage keeps an eighth of the probability
+STEPS = 8  # states of a chain, so that a stage keeps an eighth of the probability
 _ACCEPTANCE = 0.4
 _MOST_STAGES = 60
 _PLAIN = {"permutations": 0, "correction": "fwer"}  # neither changes a score or a method's own p-value
@@ -37,11 +37,15 @@ class WeightedSample(NamedTuple):
 
 
 def split(
-    statistic: Statistic, null: NullGenotypes, depth: float, rng: np.random.Generator, chains: int = CHAINS
+    statistic: Statistic,
+    null: NullGenotypes | ShuffledGenotypes,
+    depth: float,
+    rng: np.random.Generator,
+    chains: int = CHAINS,
 ) -> WeightedSample:
     """The distribution of `statistic` among tested SNPs, resolved down to a chance of `depth`."""
-    calls = null.draw(chains * _STEPS, rng)
-    values = np.concatenate([_untested_last(statistic(part)) for part in np.split(calls, _STEPS)])
+    calls = null.draw(chains * STEPS, rng)
+    values = np.concatenate([_untested_last(statistic(part)) for part in np.split(calls, STEPS)])
     tested = np.count_nonzero(values > -np.inf)
     if not tested:
         raise FitError("no null SNP could be tested")
@@ -60,7 +64,7 @@ def split(
         seeds = np.resize(rng.permutation(survivors), chains)
         states = [(calls[seeds], values[seeds])]
         kinds = null.redraw_kinds(states[0][0], rng)
-        for _ in range(_STEPS):
+        for _ in range(STEPS):
             current, current_values = states[-1]
             moved = null.redraw(kinds, current, max(1, round(size)), rng)
             moved_values = _untested_last(statistic(moved))

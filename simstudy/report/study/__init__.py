@@ -6,6 +6,7 @@ from typing import get_args
 
 from simstudy.io.tables.writer import write_table
 from simstudy.measures.families.error_rates import FWER, TYPE1
+from simstudy.measures.families.genome_wide import GENOME_WIDE_POWER, GENOME_WIDE_TYPE1
 from simstudy.measures.families.power import POWER
 from simstudy.measures.measure import Quantity, Topic
 from simstudy.report.exhibits import exhibit_pictures
@@ -17,6 +18,7 @@ from simstudy.report.study.methods_section import write_methods_section
 from simstudy.report.study.published import comparison, published_blocks, published_file
 from simstudy.report.study.realism import realism_blocks
 from simstudy.report.study.tables import OTHER_UNITS, StudyTables
+from simstudy.report.study.tails import tail_blocks
 from simstudy.report.style import Styles, house_style, method_styles
 from simstudy.report.text import Table
 from simstudy.store.history import History
@@ -38,6 +40,7 @@ _SECTIONS = (
 _FOLDED = (OTHER_UNITS, "Provenance")
 _DIGITS = 10  # fewer than processors may disagree on
 _TERMINAL_ROWS = 40
+_ON_THE_TERMINAL = (TYPE1, FWER, GENOME_WIDE_TYPE1, GENOME_WIDE_POWER)
 
 
 def check_report(settings: RunSettings) -> None:
@@ -53,7 +56,7 @@ def write_report(results: Results, *, page: bool = True) -> None:
     History(results.out).publish(results.run)
     write_table(results.summary, results.out / "summary.csv", _DIGITS)
     extras = {"paired": results.paired, "achieved": results.achieved, "roc": results.roc, "seconds": results.seconds}
-    for name, table in (extras | {"published": published}).items():
+    for name, table in (extras | {"verdicts": results.levels, "tails": results.tails, "published": published}).items():
         if len(table):
             write_table(table, results.out / f"{name}.csv", 6)
         else:
@@ -69,7 +72,7 @@ def write_report(results: Results, *, page: bool = True) -> None:
 def terminal_summary(results: Results) -> str:
     """The error rates, the headline table and the answer."""
     tables, parts = StudyTables(results), []
-    for quantity in dict.fromkeys([Quantity(TYPE1), Quantity(FWER), results.headline or Quantity(POWER)]):
+    for quantity in dict.fromkeys([*map(Quantity, _ON_THE_TERMINAL), results.headline or Quantity(POWER)]):
         if not tables.redundant(quantity):
             table = tables.table(quantity)
             header, *lines = table.plain().splitlines()
@@ -79,11 +82,12 @@ def terminal_summary(results: Results) -> str:
             parts.append("\n".join([f"{title} ({quantity.name})", header, *lines]))
     signs = {
         "(": "Monte Carlo standard errors are in brackets.",
-        "*": "* best",
+        "*": "* clear lead",
+        "?": "? not judged",
         "†": "† inflated error rate",
         "‡": "‡ saturated threshold",
     }
-    legend = "  ".join(note for sign, note in signs.items() if any(sign in part for part in parts))
+    legend = "  ".join(note for sign, note in signs.items() if any(sign in part.partition("\n")[2] for part in parts))
     return (
         "\n" + "\n\n".join(filter(None, [*parts, legend, "\n".join([*answer(tables), *_other_runs(results)])])) + "\n"
     )
@@ -105,13 +109,14 @@ def _blocks(tables: StudyTables) -> dict[str, list[Block]]:
     for quantity, section in tables.quantities():
         blocks["Answer" if quantity == headline else section] += _of_a_measure(tables, quantity, section, styles)
     blocks["Other measures"][:0] = visit_pictures(tables, styles)
+    blocks["Error rates"] += tail_blocks(tables, styles)
     blocks["Error rates"] += qq_pictures(tables, styles)
     blocks["Ranking"] += roc_pictures(tables, styles)
     blocks["Estimation"] += estimate_pictures(tables, styles)
     if len(results.failures):
         blocks["Failures"].append(tables.failures())
     blocks["What the methods were given"].append(tables.given())
-    if headline and headline.measure is not TYPE1 and len(results.labels) > 1:
+    if headline and not headline.measure.bounded_by_alpha and len(results.labels) > 1:
         blocks["What the methods were given"].append(time_picture(tables, headline, styles))
     blocks["Fitted arrays"] += _exhibits(tables)
     blocks["Answer" if settings.headline == ACHIEVED_HEADLINE else "The simulated data"] += realism_blocks(tables)
@@ -124,7 +129,7 @@ def _of_a_measure(tables: StudyTables, quantity: Quantity, section: str, styles:
     """Its table; its curves if it leads or asks for them; and its paired differences where they say something."""
     measure, paired = quantity.measure, tables.results.paired
     blocks: list[Block] = [tables.table(quantity)]
-    leads = quantity == tables.results.headline and measure is not TYPE1
+    leads = quantity == tables.results.headline and not measure.bounded_by_alpha
     drawn = leads or (measure.has_curves and section != OTHER_UNITS)
     if drawn:
         blocks += power_pictures(tables, quantity, styles)

@@ -4,10 +4,13 @@ from collections import Counter
 
 import pandas as pd
 
-from simstudy.measures.families.error_rates import TYPE1
+from simstudy.measures.families.genome_wide import GENOME_WIDE_TYPE1
 from simstudy.measures.measure import Quantity
-from simstudy.report.study.tables import StudyTables, capitalised, extreme
+from simstudy.measures.verdicts import Verdict
+from simstudy.report.study.tables import StudyTables, capitalised, extreme, level_words
 from simstudy.report.text import with_error
+
+_FAR_SHORT = 10
 
 
 def answer(tables: StudyTables) -> list[str]:
@@ -21,10 +24,9 @@ def answer(tables: StudyTables) -> list[str]:
     headline, chosen = results.headline, results.manifest.settings.headline
     if headline and chosen and headline.name != chosen:
         sentences.append(f"The headline {chosen} does not apply to these methods and scenarios, so it is not shown.")
-    if headline and headline.measure is not TYPE1:
+    if headline and not headline.measure.bounded_by_alpha:
         sentences.append(_headline(tables, headline))
-    if TYPE1.name in results.quantities:
-        sentences.append(_levels(tables))
+    sentences += _levels(tables)
     if len(results.failures):
         failed = results.failures.groupby("method", sort=False)["count"].sum()
         sentences.append(f"Failed replicates: {', '.join(f'{count:,} of {label}' for label, count in failed.items())}.")
@@ -34,9 +36,9 @@ def answer(tables: StudyTables) -> list[str]:
 def _headline(tables: StudyTables, quantity: Quantity) -> str:
     rows = tables.verdicts.at_first_level(quantity.name)
     if rows.method.nunique() > 1:
-        return _leaders(tables, quantity, rows.scenario.nunique())
+        return _leaders(tables, quantity, rows)
     low, high = (_figure(tables, rows.loc[index]) for index in (rows.estimate.idxmin(), rows.estimate.idxmax()))
-    subject = f"The {quantity.words} of {rows.method.iloc[0]}"
+    subject = f"The {quantity.words} of {rows.method.iloc[0]}{level_words(quantity.measure, rows.alpha)}"
     return f"{subject} is {low}." if len(rows) == 1 else f"{subject} ranges from {low} to {high}."
 
 
@@ -48,31 +50,48 @@ def _figure(tables: StudyTables, row: pd.Series) -> str:
     return f"{text} at {where}" if where else text
 
 
-def _leaders(tables: StudyTables, quantity: Quantity, scenarios: int) -> str:
-    """Who leads where, and whether the paired intervals bear the lead out."""
-    leads = tables.verdicts.leads(quantity.name)
+def _leaders(tables: StudyTables, quantity: Quantity, rows: pd.DataFrame) -> str:
+    subject = f"{quantity.words}{level_words(quantity.measure, rows.alpha)}"
+    among = "methods that are not inflated"
+    if quantity.measure.rests_on:
+        among += ", and it counts only if the leader is shown to hold its level"
+    leads, count = Counter(tables.verdicts.leaders(quantity.name)).most_common(), rows.scenario.nunique()
     if not leads:
-        return f"No single method leads in {quantity.words} in any scenario."
-    clear = Counter(lead.method for lead in leads if lead.is_clear)
-    counts = Counter(lead.method for lead in leads).most_common()
-    listed = "; ".join(f"{label} in {count} ({clear[label]} clearly)" for label, count in counts)
-    return (
-        f"{capitalised(quantity.words)} is {extreme(quantity.measure)}, among methods that hold their level, for "
-        f"{listed}, out of {scenarios} {'scenario' if scenarios == 1 else 'scenarios'}. A clear lead is one whose "
-        "paired 95% intervals exclude every such rival."
-    )
+        return f"No method has a clear lead in {subject}. A lead is taken among {among}."
+    where = _joined([f"{label} in {led}" for label, led in leads]) + f" of {count} scenarios"
+    if count == 1:
+        where = leads[0][0]
+    return f"{capitalised(subject)} is clearly {extreme(quantity.measure)} for {where}. A lead is taken among {among}."
 
 
-def _levels(tables: StudyTables) -> str:
-    inflated = tables.verdicts.inflated
-    if inflated.empty:
-        if fewest := tables.verdicts.too_few_replicates:
-            return f"{fewest} replicates are too few to judge the error rates."
-        return "No method's Type I error or family-wise error is inflated beyond Monte Carlo error."
-    rows = inflated.sort_values("estimate", ascending=False, kind="stable").drop_duplicates("method")
-    quantities = tables.results.quantities
-    worst = [
-        f"{row.method} ({quantities[row.measure].words} up to {row.estimate:.3g} at alpha = {row.alpha:g})"
-        for row in rows.itertuples()
-    ]
-    return f"Error rates are inflated in at least one scenario for {', '.join(worst)}."
+def _levels(tables: StudyTables) -> list[str]:
+    """A sentence for each error rate: at its first level, at each genome-wide one, and wherever it is inflated."""
+    sentences = []
+    for name, rows in tables.results.levels.groupby("measure", sort=False):
+        quantity = tables.results.quantities[name]
+        for place, (alpha, at_level) in enumerate(rows.groupby("alpha", sort=False)):
+            matters = place == 0 or quantity.measure is GENOME_WIDE_TYPE1 or (at_level.verdict == "inflated").any()
+            if matters and not tables.redundant(quantity):
+                subject = f"{capitalised(quantity.words)}{level_words(quantity.measure, [alpha])}"
+                sentences.append(f"{subject} {_verdicts(tables.verdicts.overall(name, alpha), at_level)}.")
+    return sentences
+
+
+def _verdicts(overall: dict[str, Verdict], rows: pd.DataFrame) -> str:
+    clauses, worst = [], rows[rows.verdict == "inflated"].groupby("method").estimate.max()
+    if holding := [label for label, found in overall.items() if found == "holds"]:
+        clauses.append(f"holds for {_joined(holding)}")
+    if inflated := [f"{label} (up to {worst[label]:.2g})" for label, found in overall.items() if found == "inflated"]:
+        clauses.append(f"is inflated in at least one scenario for {_joined(inflated)}")
+    unjudged = []
+    for label in (label for label, found in overall.items() if found == "not judged"):
+        reach = rows.reach[rows.method == label].max()
+        is_short = rows.alpha.iloc[0] < reach / _FAR_SHORT
+        unjudged.append(f"{label} (counts reach only {reach:.1g})" if is_short else label)
+    if unjudged:
+        clauses.append(f"is not judged in at least one scenario, for want of replicates, for {_joined(unjudged)}")
+    return "; it ".join(clauses)
+
+
+def _joined(items: list[str]) -> str:
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else items[0]

@@ -10,7 +10,7 @@ from matplotlib.ticker import FormatStrFormatter, NullFormatter
 from simstudy.measures.estimate import Z
 from simstudy.measures.measure import Quantity
 from simstudy.report.page import Picture, file_stem
-from simstudy.report.study.tables import StudyTables, capitalised
+from simstudy.report.study.tables import StudyTables, capitalised, level_words
 from simstudy.report.style import GREY, WIDTH, Styles, finish, panels
 from simstudy.report.text import spelled
 
@@ -62,9 +62,11 @@ def _curves(
             limits = (own.estimate + sign * Z * own.mcse for sign in (-1, 1))
             panel.fill_between(own[along], *limits, color=styles[label]["color"], alpha=0.13, linewidth=0)
         panel.set_ylim(_limits(group))
-    words = capitalised(quantity.words)
+    words, level = capitalised(quantity.words), level_words(quantity.measure, groups[0][1].alpha)
     return Picture(
-        file_stem(quantity.name, "curves"), f"{words}, with 95% Monte Carlo intervals.", finish(figure, along, words)
+        file_stem(quantity.name, "curves"),
+        f"{words}{level}, with 95% Monte Carlo intervals.",
+        finish(figure, along, words),
     )
 
 
@@ -92,7 +94,7 @@ def _nested_loop(rows: pd.DataFrame, keys: list[str], quantity: Quantity, styles
     bottom.invert_yaxis()
     words = capitalised(quantity.words)
     top.set(ylim=_limits(rows), ylabel=words)
-    caption = f"{words} in every scenario, with 95% Monte Carlo intervals."
+    caption = f"{words}{level_words(quantity.measure, rows.alpha)} in every scenario, with 95% Monte Carlo intervals."
     return Picture(file_stem(quantity.name, "nested_loop"), caption, finish(figure, "", ""))
 
 

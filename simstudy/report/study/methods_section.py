@@ -5,6 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from simstudy.cache import write_atomically
+from simstudy.measures.families.genome_wide import GENOME_WIDE_TYPE1
 from simstudy.report.study.tables import StudyTables
 from simstudy.report.text import latex, markdown, spelled
 from simstudy.store.manifest import MethodRecord
@@ -79,9 +80,27 @@ def _paragraphs(tables: StudyTables) -> dict[str, str]:
         "Measures": (
             f"Each scenario had {replicates} replicates{twin if example.twin else ''}. We measured "
             f"{'; '.join(described) or 'the failure rate'}. Monte Carlo standard errors take the replicate as the unit "
-            f"[@morris2019]. The study ran in simstudy {manifest.versions['simstudy']} with seed {manifest.seed}."
+            f"[@morris2019]. {_tails(tables)}The study ran in simstudy {manifest.versions['simstudy']} "
+            f"with seed {manifest.seed}."
         ),
     }
+
+
+def _tails(tables: StudyTables) -> str:
+    levels = tables.results.levels
+    bases = levels[levels.measure == GENOME_WIDE_TYPE1.name].groupby("basis", sort=False).method.unique()
+    if bases.empty:
+        return ""
+    listed = ", ".join(f"{level:g}" for level in tables.results.manifest.scenarios[0].genome_wide)
+    text = f"Genome-wide levels ({listed}) applied to each SNP or gene, after Bonferroni's correction for its traits. "
+    for basis, labels in bases.items():
+        text += f"For {', '.join(labels)}, the error rate there was found by {basis}. "
+    if counts := {each.tail.replicates for each in tables.scenarios.values() if each.tail and each.tail.methods}:
+        text += (
+            f"Splitting was subset simulation over the genotypes of a null SNP, in each of at least {min(counts)} null "
+            "replicates. "
+        )
+    return text
 
 
 def _method(label: str, method: MethodRecord) -> str:

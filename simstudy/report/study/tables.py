@@ -1,6 +1,7 @@
 """A study's measures as tables: a row per scenario and level, and a column per method."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -11,12 +12,16 @@ from simstudy.measures.catalogue import MEASURES
 from simstudy.measures.estimate import Z
 from simstudy.measures.families.error_rates import FWER, TYPE1
 from simstudy.measures.measure import Measure, Quantity
+from simstudy.measures.verdicts import TOLERANCE, Verdict
 from simstudy.report.page import file_stem
 from simstudy.report.text import Entry, Table, spelled, with_error
 from simstudy.study.results import Results
 
-_FOOTNOTES = {
-    "†": "† Inflated Type I error.",
+_SIGNS: dict[Verdict | None, str] = {"inflated": "†", "not judged": "?"}
+_MOST_LISTED = 4
+FOOTNOTES = {
+    "†": "† An error rate is inflated at this level.",
+    "?": f"? Not judged: too few tests to show that it is inflated, or within {TOLERANCE:g} times the level.",
     "‡": "‡ The threshold is saturated: it lies among scores that differ only by their tie-break.",
 }
 OTHER_UNITS = "Other units"
@@ -29,6 +34,20 @@ def capitalised(text: str) -> str:
 def extreme(measure: Measure) -> str:
     """The word for its best value."""
     return "lowest" if measure.larger_is_better is False else "highest"
+
+
+def level_words(measure: Measure, alphas: Iterable[float]) -> str:
+    """What follows a measure's name: its level, if it has just one, and what that applies to."""
+    if not measure.scale:
+        return ""
+    first, *others = set(alphas)
+    level = "each level" if others else f"{measure.level_name} {first:g}"
+    return f" at {level} ({measure.scale})"
+
+
+def _listed(values: list[Any]) -> str:
+    shown = [spelled(value) for value in values]
+    return ", ".join(shown if len(shown) <= _MOST_LISTED else [shown[0], "...", shown[-1]])
 
 
 def _place(quantity: Quantity) -> tuple[str, float, int]:
@@ -71,47 +90,62 @@ class StudyTables:
             aside = quantity.unit == "snp" or (quantity.unit == "gene" and not compares_genes)
             yield quantity, OTHER_UNITS if aside else quantity.measure.topic
 
+    def sharing(self, name: str, scenarios: Iterable[str]) -> list[list[str]]:
+        """The scenarios in groups whose values of a measure come from the same null twin."""
+        groups: dict[object, list[str]] = defaultdict(list)
+        for scenario in scenarios:
+            groups[tuple(self.results.origins[scenario, name].items()) or scenario].append(scenario)
+        return list(groups.values())
+
+    def where_all(self, scenarios: list[str]) -> str:
+        """Some scenarios by the varying values that they have in common."""
+        values = [self.scenarios[scenario].values for scenario in scenarios]
+        common = [key for key in self.varying if len({each[key] for each in values}) == 1]
+        return ", ".join(f"{key}={spelled(values[0][key])}" for key in common)
+
     def table(self, quantity: Quantity) -> Table:
         rows, measure = self.verdicts.rows(quantity.name), quantity.measure
         labels = [label for label in self.results.labels if label in set(rows.method)]
         several_levels, body = rows.alpha.nunique() > 1, []
+        shared = {group[0]: group for group in self.sharing(quantity.name, rows.scenario.unique())}
         for (scenario, alpha), group in rows.groupby(["scenario", "alpha"], sort=False, dropna=False):
-            best = [] if measure.larger_is_better is None else self.verdicts.best(group)
-            marked = best if len(best) < len(group) else []
-            cells = {
-                row["method"]: self._entry(row, measure, row["method"] in marked)
-                for row in group.reset_index().to_dict("records")
-            }
+            if scenario not in shared:
+                continue
+            leader = None if measure.larger_is_better is None else self.verdicts.leader(group)
+            cells = {row["method"]: self._entry(row, measure, leader) for row in group.to_dict("records")}
             level = [alpha] if several_levels else []
-            body.append([*self.keys(scenario), *level, *(cells.get(label, "-") for label in labels)])
+            body.append([*self._keys_of_all(shared[scenario]), *level, *(cells.get(label, "-") for label in labels)])
         header = [*self.results.swept, "alpha"] if several_levels else self.results.swept
-        printed = " ".join(str(cell) for row in body for cell in row if isinstance(cell, Entry))
-        caption = self._caption(quantity, rows, labels, printed)
+        entries = [cell for row in body for cell in row if isinstance(cell, Entry)]
+        caption = self._caption(quantity, rows, labels, entries)
         return Table(file_stem(quantity.name), caption, [*header, *labels], body, len(header))
 
-    def _caption(self, quantity: Quantity, rows: pd.DataFrame, labels: list[str], printed: str) -> str:
-        measure = quantity.measure
-        level = f" at alpha = {rows.alpha.iloc[0]:g}" if rows.alpha.nunique() == 1 else ""
+    def _caption(self, quantity: Quantity, rows: pd.DataFrame, labels: list[str], entries: list[Entry]) -> str:
+        measure, printed = quantity.measure, " ".join(map(str, entries))
         meaning = f": {self.meaning(measure)}" if measure.meaning else ""
         exact = ", or 95% intervals at 0 and 1" if " to " in printed else ""
         sentences = [
-            f"{capitalised(quantity.words)}{level}{meaning}.",
+            f"{capitalised(quantity.words)}{level_words(measure, rows.alpha)}{meaning}.",
             f"In brackets: Monte Carlo standard errors{exact}.",
         ]
+        if any(entry.bold for entry in entries):
+            sentences.append(f"Bold: clearly the {extreme(measure)} of those that are not inflated.")
         if measure.larger_is_better is not None:
-            if len(labels) > 1:
-                sentences.append(f"Bold: the {extreme(measure)} of those that hold their level.")
             benchmarks = [label for label in labels if label in self.verdicts.benchmarks]
             sentences += [f"{label} sees more subjects, and does not compete." for label in benchmarks]
         failed = "is left out" if measure.leaves_out_failures else "counts as no discovery"
-        notes = _FOOTNOTES | {"failed": f"A share that failed {failed}."}
+        notes = FOOTNOTES | {"failed": f"A share that failed {failed}."}
         sentences += [note for sign, note in notes.items() if sign in printed]
         return " ".join(sentences)
 
     def keys(self, scenario: str) -> list[Any]:
         return [self.scenarios[scenario].values[key] for key in self.results.swept]
 
-    def _entry(self, row: dict[Any, Any], measure: Measure, best: bool) -> Entry:
+    def _keys_of_all(self, scenarios: list[str]) -> list[Any]:
+        columns = [list(dict.fromkeys(values)) for values in zip(*map(self.keys, scenarios), strict=True)]
+        return [values[0] if len(values) == 1 else _listed(values) for values in columns]
+
+    def _entry(self, row: dict[Any, Any], measure: Measure, leader: str | None) -> Entry:
         value, error, key = row["estimate"], row["mcse"], (row["scenario"], row["method"])
         text, detail = with_error(value, error)
         if measure.is_rate and value in (0, 1):
@@ -120,12 +154,14 @@ class StudyTables:
             detail = f"0 to {reach:.2g}" if value == 0 else f"{with_error(1 - reach, reach)[0]} to 1"
         if row["failed"] and not measure.counts_failures:
             detail = "; ".join(filter(None, [detail, f"{100 * row['failed'] / row['replicates']:.3g}% failed"]))
-        ranked = measure.larger_is_better is not None
-        if key in self.verdicts.flagged if ranked else row["index"] in self.verdicts.inflated.index:
-            text += "†"
-        if ranked and (*key, row["measure"], row["alpha"]) in self.results.saturated:
-            text += "‡"
-        return Entry(text, detail, best)
+        if measure.larger_is_better is None:
+            text += _SIGNS.get(self.verdicts.of(*key, row["measure"], row["alpha"]), "")
+        else:
+            if self.verdicts.is_inflated(*key, row["alpha"]):
+                text += "†"
+            if (*key, row["measure"], row["alpha"]) in self.results.saturated:
+                text += "‡"
+        return Entry(text, detail, row["method"] == leader)
 
     def paired(self, quantity: Quantity) -> Table | None:
         """Each method less the first, at the first level."""
@@ -142,9 +178,8 @@ class StudyTables:
             }
             body.append([*self.keys(scenario), *(cells.get(label, "-") for label in labels)])
         caption = (
-            f"Each method's {quantity.words} less that of {first.method}, on the same replicates, with 95% "
-            "intervals. "
-            "paired.csv has every pair of methods."
+            f"Each method's {quantity.words}{level_words(quantity.measure, [first.alpha])} less that of "
+            f"{first.method}, on the same replicates, with 95% intervals. paired.csv has every pair of methods."
         )
         return Table(
             file_stem("paired", quantity.name), caption, [*self.results.swept, *labels], body, len(self.results.swept)
