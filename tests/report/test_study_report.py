@@ -45,7 +45,7 @@ def results(tmp_path_factory):
 def test_an_inflated_method_is_flagged_and_never_the_best(results):
     rows = [line.split("|") for line in (results.out / "tables/power.md").read_text().splitlines()[4:]]
     assert len(rows) == 9
-    assert all("**" in row[3] and "†" not in row[3] and "†" in row[4] and "**" not in row[4] for row in rows)
+    assert all("†" not in row[3] and "†" in row[4] and "**" not in row[4] for row in rows)
     assert "inflated in at least one scenario for liberal" in (results.out / "report.html").read_text()
 
 

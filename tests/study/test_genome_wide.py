@@ -11,7 +11,7 @@ from tests.study.cheap_study import summary
 
 CODE = """
 import numpy as np
-from scipy import stats
+from scipy.special import betainc
 
 def generate(rng, n, slope, traits=1, skew=0, confounding=0, snps=4):
     group = rng.integers(2, size=(n, 1))
@@ -30,7 +30,7 @@ def explained(sample):
 
 def hotelling(sample, rng):
     n, q = sample.traits.values.shape
-    return {"p_value": stats.beta.sf(explained(sample), q / 2, (n - q - 1) / 2)}
+    return {"p_value": betainc((n - q - 1) / 2, q / 2, 1 - explained(sample))}
 
 def cheat(sample, rng):
     p = hotelling(sample, rng)["p_value"]
@@ -169,6 +169,7 @@ def test_the_null_snp_follows_ancestry(shared, tmp_path):
         "effect.size": 0,
     }
     keys |= {"methods": ["mulm"], "genome_wide": 1e-3, "out": tmp_path, "workers": 1, "replicates": 150}
+    keys |= {"method.mulm.visits": "mean"}
     by_splitting, by_counting = (
         api.run("quickstart", keys | {"tail_replicates": count}, page=False).summary.query(
             "measure == 'genome_wide_type1'"
