@@ -12,7 +12,7 @@ from simstudy.io.provenance import PROVENANCE_FILE, Provenance
 from simstudy.io.tables.writer import write_table
 
 _RESULTS = ("results.csv", "subjects.csv", "snps.csv", "relatives.csv", "pairs.csv", PROVENANCE_FILE)
-_PAGE = ("report.html", "tables", "figures")
+_PAGE = ("report.html", "tables", "figures", "page_files.txt")
 
 
 def write_results(tables: Mapping[str, pd.DataFrame], provenance: Provenance, out: Path) -> Path | None:
