@@ -130,8 +130,8 @@ class Traits:
     Attributes
     ----------
     values : float array
-        (n, q) for vectors and voxels, (n, t, q) for visits and (n, q, q) for networks. A missed visit is NaN
-        throughout; nothing else is missing. A network is a covariance or connectivity matrix.
+        (n, q) for vectors and voxels, (n, t, q) for visits and (n, q, q) for networks. A missing value of a
+        vector is NaN, and a missed visit is NaN throughout. A network is a covariance or connectivity matrix.
     names : sequence of str
         The names of the q ROIs or voxels.
     kind : str
@@ -325,6 +325,7 @@ class Tests:
     estimate: Array
     se: Array
     p_adjusted: Array | None = None
+    n: Array | None = None  # the subjects in each test
 
 
 class Scores(NamedTuple):
@@ -400,6 +401,8 @@ class Findings:
         Arrays for the report to draw.
     p_floor : float
         The least p-value that could have been given, as by permutations.
+    n : int array, optional
+        The number of subjects in each unit's test. None if every test has the whole sample.
 
     Examples
     --------
@@ -429,6 +432,7 @@ class Findings:
     metrics: Mapping[str, float] = field(default_factory=dict)
     exhibits: Mapping[str, Exhibit] = field(default_factory=dict)
     p_floor: float = 0.0
+    n: Array | None = None
 
     def __post_init__(self) -> None:
         if self.selected is not None and not np.size(self.score):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.data import Array, Findings, Sample, Snps, Tests
-from simstudy.inference.single_tests import as_tests, select
+from simstudy.inference.single_tests import as_tests, join, select
 
 ALL_TRAITS = "all"  # in the column `trait`, for a joint test
 LISTED_PAIRS = 1000
@@ -24,7 +24,7 @@ def listed_tests(findings: Findings, below: float) -> Tests:
         return best
     tests = findings.tests
     others = select(tests, (tests.p_value <= below) & (tests.trait != findings.trait[tests.unit]))
-    merged = Tests(*(np.concatenate(pair) for pair in zip(vars(best).values(), vars(others).values(), strict=True)))
+    merged = join([best, others])
     return select(merged, np.lexsort((merged.trait, merged.unit)))
 
 

@@ -1,17 +1,17 @@
 """A scan tests each unit on each trait and yields blocks of tests. Reducers keep what is wanted of them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from simstudy.data import Array, Findings, Tests, Unit
-from simstudy.inference.single_tests import join, select
+from simstudy.inference.single_tests import join, select, with_subjects
 
 
 class ScanBlock(NamedTuple):
-    """Some units on some traits: either the next units in order, or all the units again on further traits."""
+    """Some units on some traits: the next units in order. A scan may then start again, on further traits."""
 
     traits: Array  # (k,) the indices of the traits that were tested
     best: Tests  # each unit's best test, in order
@@ -21,6 +21,18 @@ class ScanBlock(NamedTuple):
     def tests_below(self, level: float) -> Tests:
         assert self.tests is not None
         return select(self.tests, self.tests.p_value <= level)
+
+    def renumbered(self, traits: Array) -> "ScanBlock":
+        """The block of a scan that was given only the traits at these indices."""
+        block = self._changed(lambda tests: replace(tests, trait=traits[tests.trait]))
+        return block._replace(traits=traits[self.traits])
+
+    def with_subjects(self, n: int) -> "ScanBlock":
+        """The block, with `n` subjects in each test unless it says otherwise."""
+        return self._changed(lambda tests: with_subjects(tests, n))
+
+    def _changed(self, change: Callable[[Tests], Tests]) -> "ScanBlock":
+        return self._replace(best=change(self.best), tests=None if self.tests is None else change(self.tests))
 
 
 class Reducer(Protocol):
@@ -56,19 +68,22 @@ class BestTests:
     below = 0.0
 
     def __init__(self, traits: int) -> None:
+        self._earlier: Tests | None = None  # the best of the passes over the units that have ended
         self._parts: list[Tests] = []
         self._tested = np.zeros(traits, bool)
 
     def add(self, block: ScanBlock) -> None:
         self._tested[block.traits] = True
-        starts_again = self._parts and block.best.unit[0] == 0
-        if starts_again:
-            self._parts = [_better(join(self._parts), block.best)]
-        else:
-            self._parts.append(block.best)
+        if self._parts and block.best.unit[0] == 0:
+            self._earlier, self._parts = self._best(), []
+        self._parts.append(block.best)
+
+    def _best(self) -> Tests:
+        latest = join(self._parts)
+        return latest if self._earlier is None else _better(self._earlier, latest)
 
     def complete(self, findings: Findings) -> Findings:
-        best = join(self._parts)
+        best = self._best()
         return replace(
             findings,
             score=best.score,
@@ -76,6 +91,7 @@ class BestTests:
             estimate=best.estimate,
             se=best.se,
             trait=best.trait,
+            n=best.n,
             tests_per_unit=int(np.count_nonzero(self._tested)),
         )
 

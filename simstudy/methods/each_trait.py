@@ -6,15 +6,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from simstudy.data import Array, Findings, Sample, Traits, Unit
+from simstudy.data import Array, Findings, Sample, Unit
+from simstudy.inference.missing_traits import complete_part
 from simstudy.inference.reducers import ListedTests, Reducer, ScanBlock, TraitScores, reduce_scan
-from simstudy.inference.single_tests import as_tests
+from simstudy.inference.single_tests import as_tests, with_subjects
 from simstudy.methods.method import Method
 from simstudy.settings import FitError
 
 
 def fit_each_trait(method: Method, sample: Sample, rng: np.random.Generator) -> Findings:
-    """Each unit's best test, the union of the selections and the mean of the metrics, over one fit per trait."""
+    """Each unit's best test, the union of the selections and the mean of the metrics, over one fit per trait.
+
+    Each fit has the subjects who have its trait.
+    """
     traits = len(sample.traits.names)
     fits = _TraitFits()
     reducers: list[Reducer] = [ListedTests(method.keep_below), TraitScores(traits, method.keep_below)]
@@ -34,13 +38,16 @@ class _TraitFits:
 
     def blocks(self, method: Method, sample: Sample, rng: np.random.Generator) -> Iterator[ScanBlock]:
         for index, name in enumerate(sample.traits.names):
+            part = complete_part(sample, np.array([index]))
             try:
-                findings = method(replace(sample, traits=Traits(sample.traits.values[:, [index]], [name])), rng)
+                if not len(part):
+                    raise FitError(f"no subject has {name}")
+                findings = method(part, rng)
             except FitError as error:
                 self._failures.append(error)
                 continue
             self._keep(findings)
-            tests = as_tests(findings, index)
+            tests = with_subjects(as_tests(findings, index), len(part))
             yield ScanBlock(np.array([index]), tests, tests, np.fmax.reduce(tests.score, keepdims=True))
         if len(self._failures) == len(sample.traits.names):
             raise self._failures[0]
@@ -66,7 +73,7 @@ class _TraitFits:
             metrics={name: float(np.mean(values)) for name, values in self._metrics.items()},
         )
         if merged.only_selects:  # no trait is a unit's best, and none has a score
-            merged = replace(merged, trait=None, estimate=None, se=None, others=list(self._others.values()))
+            merged = replace(merged, trait=None, estimate=None, se=None, n=None, others=list(self._others.values()))
         return merged if self._has_p_values else replace(merged, p_value=None, tests=None, tests_per_unit=1)
 
 
