@@ -22,7 +22,7 @@ class Scan(Method):
     scores_traits: ClassVar[bool] = True
 
     def blocks(self, sample: Sample, below: float) -> Iterator[ScanBlock]:
-        """The tests on complete traits. One with a p-value above `below` may be left out, unless it is its unit's best."""
+        """The tests on complete traits. One with p above `below` may be left out, unless it is its unit's best."""
         raise NotImplementedError
 
     def blocks_with_gaps(self, sample: Sample, below: float) -> Iterator[ScanBlock]:
