@@ -1,0 +1,206 @@
+"""What a SNP that acts on no trait looks like in each subject, given the covariates and strata.
+
+Allele frequencies differ by ancestry and site, and so does a genotype's variance. Both are fitted by least squares.
+Nothing assumes allele counts or Hardy-Weinberg proportions. A SNP `x` (n,) is centred, with 0 at a missing call.
+"""
+
+from math import sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.data import Array
+from simstudy.numerics.dot import dot
+from simstudy.numerics.jit import jit_simd
+from simstudy.numerics.least_squares import covariate_basis, unit_residuals
+
+_LEAST_STRATUM = 10  # subjects; smaller strata are pooled
+_LEAST_CHANCE = 0.02  # of a class, as a share of its chance in the whole sample
+
+
+class SnpNull(NamedTuple):
+    """The regression that all SNPs share. Make it with `snp_null`."""
+
+    basis: Array  # (d, n) orthonormal rows: the intercept, the covariates and then the strata
+    rank: int  # the rows that the test adjusts for
+    products: Array  # (d, pairs) the coordinates of products of two rows; no columns if that would save no time
+    kept: Array  # (n,) 1 less each subject's leverage on the rows that are adjusted for
+    group: Array  # (n,) from 0; genotypes are exchanged only within a group
+
+
+class SnpShape(NamedTuple):
+    """The standardised moments of a SNP."""
+
+    third: float
+    fourth: float
+    sixth: float
+    unevenness: float  # the squared coefficient of variation of the subjects' fitted variances
+
+
+class Classes(NamedTuple):
+    """A SNP's values in k classes, which for allele counts are the genotypes. Each group has its own."""
+
+    label: Array  # (n,) each subject's class, or -1 without a call
+    level: Array  # (k,) each class's mean value
+    chance: Array  # (n, k) each subject's fitted chance of each class
+    variance: Array  # (n,) each subject's fitted variance
+    within: float  # the variance within classes
+
+
+def snp_null(basis: Array, strata: Array | None = None, group: Array | None = None) -> SnpNull:
+    """The null model, given a `covariate_basis` (n, rank)."""
+    n, rank = basis.shape
+    kept = np.maximum(1 - np.einsum("ij,ij->i", basis, basis), 0)
+    if strata is not None:
+        names, sizes = np.unique(strata, return_counts=True)
+        indicators = strata[:, None] == names[sizes >= _LEAST_STRATUM]
+        basis = np.hstack([basis, covariate_basis(unit_residuals(indicators, basis))[:, 1:]])
+    rows = np.ascontiguousarray(basis.T)
+    products = _products(rows, rank) if len(rows) ** 2 < 2 * n else np.empty((len(rows), 0))
+    return SnpNull(rows, rank, products, kept, np.zeros(n, np.intp) if group is None else group.astype(np.intp))
+
+
+@jit_simd
+def _products(basis: Array, rank: int) -> Array:
+    """Those pairs of rows that are in the square of a fitted mean, less the square of its part between strata."""
+    d = len(basis)
+    products, pair = np.empty((d, rank * d - rank * (rank - 1) // 2)), 0
+    for a in range(rank):
+        for b in range(a, d):
+            product = basis[a] * basis[b]
+            for row in range(d):
+                products[row, pair] = dot(basis[row], product) * (1 if a == b else 2)
+            pair += 1
+    return products
+
+
+@jit_simd
+def fit_variance(null: SnpNull, x: Array, on_basis: Array, variance: Array, scratch: Array) -> SnpShape:
+    """Fill `on_basis` (d,) with the SNP's coordinates, and `variance` (d,) with those of the subjects' variances.
+
+    `scratch` (n,) is overwritten.
+    """
+    basis, products, rank = null.basis, null.products, null.rank
+    d, n = basis.shape
+    for a in range(1, d):
+        first = second = 0.0
+        for i in range(n):
+            term = x[i] * basis[a, i]
+            first += term
+            second += term * x[i]
+        on_basis[a], variance[a] = first, second
+    total, third, fourth, sixth = _power_sums(x)
+    on_basis[0], variance[0] = 0.0, total / sqrt(n)
+    explained = 0.0
+    for a in range(rank):
+        explained += on_basis[a] ** 2
+    if products.shape[1] and explained < total / 2:  # the mean of the square, less the square of the mean
+        pairs = 0
+        for a in range(rank):
+            for b in range(a, d):
+                scratch[pairs] = on_basis[a] * on_basis[b]
+                pairs += 1
+        for a in range(d):
+            square = 0.0
+            for pair in range(pairs):
+                square += products[a, pair] * scratch[pair]
+            variance[a] -= square
+    else:  # the mean of the squared residual
+        _fitted(basis, on_basis, rank, scratch)
+        for i in range(n):
+            scratch[i] = (x[i] - scratch[i]) ** 2
+        for a in range(d):
+            variance[a] = dot(scratch, basis[a])
+    unit = n / total
+    unevenness = dot(variance, variance) / variance[0] ** 2 - 1
+    return SnpShape(third / total * sqrt(unit), fourth / total * unit, sixth / total * unit * unit, unevenness)
+
+
+@jit_simd
+def _power_sums(x: Array) -> tuple[float, float, float, float]:
+    second = third = fourth = sixth = 0.0
+    for i in range(len(x)):
+        square = x[i] * x[i]
+        cube = square * x[i]
+        second += square
+        third += cube
+        fourth += square * square
+        sixth += cube * cube
+    return second, third, fourth, sixth
+
+
+@jit_simd
+def _fitted(basis: Array, coordinates: Array, rows: int, fitted: Array) -> None:
+    fitted[:] = 0.0
+    for a in range(rows):
+        coordinate = coordinates[a]
+        for i in range(len(fitted)):
+            fitted[i] += coordinate * basis[a, i]
+
+
+@jit_simd
+def fit_classes(null: SnpNull, x: Array, called: Array) -> Classes:
+    """Each subject's chances of the SNP's values. `called` is (n,) bool."""
+    basis, group = null.basis, null.group
+    d, n = basis.shape
+    label, level, home, size = _classify(x, called, group)
+    k = len(level)
+    chance, fitted, coordinates, member = np.empty((n, k)), np.empty(n), np.empty(d), np.empty(n)
+    leverage = np.zeros(n)
+    for a in range(d):
+        for i in range(n):
+            leverage[i] += basis[a, i] ** 2
+    for b in range(k):
+        for i in range(n):
+            member[i] = label[i] == b
+        for a in range(d):
+            coordinates[a] = dot(member, basis[a])
+        _fitted(basis, coordinates, d, fitted)
+        least = _LEAST_CHANCE * size[b] / n
+        for i in range(n):  # other subjects cannot take away the chance that a subject's own call gives
+            chance[i, b] = max(fitted[i], least, member[i] * leverage[i]) if group[i] == home[b] else 0.0
+    for a in range(null.rank):
+        coordinates[a] = dot(x, basis[a])
+    adjusted = np.empty(n)
+    _fitted(basis, coordinates, null.rank, adjusted)
+    for a in range(null.rank, d):
+        coordinates[a] = dot(x, basis[a])
+    _fitted(basis, coordinates, d, fitted)
+    variance, within = np.zeros(n), 0.0
+    for i in range(n):
+        if not called[i]:
+            continue
+        total = first = second = 0.0
+        for b in range(k):
+            total += chance[i, b]
+            first += chance[i, b] * level[b]
+            second += chance[i, b] * level[b] ** 2
+        for b in range(k):
+            chance[i, b] /= total
+        variance[i] = max(second / total - (first / total) ** 2, 0.0) + (fitted[i] - adjusted[i]) ** 2
+        within += (x[i] - level[label[i]]) ** 2
+    within /= size.sum()
+    return Classes(label, level, chance, variance + within, within)
+
+
+@jit_simd
+def _classify(x: Array, called: Array, group: Array) -> tuple[Array, Array, Array, Array]:
+    """Each subject's class, and each class's mean, group and size. Classes are narrower than an allele."""
+    n = len(x)
+    lowest, highest = x.min(), x.max()
+    per_unit = 1 / max(sqrt(dot(x, x) / n) / 2, (highest - lowest) / 10)
+    first = np.rint(lowest * per_unit)
+    slots = int(np.rint(highest * per_unit) - first) + 1
+    label, size = np.full(n, -1), np.zeros(slots * (group.max() + 1))
+    sums = np.zeros(len(size))
+    for i in range(n):
+        if called[i]:
+            label[i] = group[i] * slots + int(np.rint(x[i] * per_unit) - first)
+            size[label[i]] += 1
+            sums[label[i]] += x[i]
+    filled = np.flatnonzero(size)
+    number = np.cumsum(size > 0) - 1
+    for i in range(n):
+        if called[i]:
+            label[i] = number[label[i]]
+    return label, sums[filled] / size[filled], filled // slots, size[filled]
