@@ -3,7 +3,7 @@
 Each subject draws a class of x with its own chances, given how many subjects each class holds. With equal chances that
 is the permutation distribution. Skovgaard's (1987) double saddlepoint gives its tails, from the minimum of
 
-    f(t, l) = sum_i log sum_b chance_ib exp(t w_i level_b + l_b) - t s - sum_b l_b count_b
+    f(t, l) = sum_i log sum_b chance_ib exp(t w_i level_b + l_b) - t s - sum_b l_b members_b
 
 Subjects of like weight share a bin, and what the bins and classes leave out is taken as normal. The approximation is
 smooth, so it is raised where ties or outliers make S move in steps. It never exceeds Chernoff's bound.
@@ -34,7 +34,7 @@ class _Table(NamedTuple):
     size: Array  # (bins,)
     chance: Array  # (bins, classes)
     level: Array  # (classes,)
-    count: Array  # (classes,)
+    members: Array  # (classes,)
     step: float  # between the two commonest levels
 
 
@@ -60,7 +60,7 @@ def weighted_sum_log_p(null: SnpNull, classes: Classes, weights: Array, used: Ar
     variance, volume = _conditional(centre)
     n = table.size.sum()
     sd = sqrt((variance + blur) * n / max(n - 1, 1))
-    skew = (table.size * table.weight**3).sum() * (table.count * table.level**3).sum()
+    skew = (table.size * table.weight**3).sum() * (table.members * table.level**3).sum()
     log_p = -np.inf
     for side in (1.0, -1.0) if skew > 0 else (-1.0, 1.0):  # the heavier tail first
         point = _Point(centre.at.copy(), centre.gradient.copy(), centre.hessian.copy(), spread.copy(), centre.share)
