@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from bed_reader import to_bed
 
 from simstudy import api
 from simstudy.report.study.realism import misses
@@ -189,6 +190,7 @@ def test_the_methods_text_names_the_pattern(keys, words):
         ({"effect.signs": "mixed", "traits.kind": "networks"}, "weaken all links"),
         ({"effect.maf": 0.005}, "founders.maf=0.05 drops .* lower founders.maf"),
         ({"effect.maf": 0.05, "effect.maf_tolerance": 0.001}, "lower founders.maf from 0.05"),
+        ({"effect.maf": 0.005, "founders.maf": 0.001}, "within 0.0025 of 0.005 .* founders.path with rarer SNPs"),
     ],
 )
 def test_effects_that_cannot_be_are_refused(keys, message):
@@ -211,10 +213,14 @@ def test_a_bad_table_is_refused(text, message, tmp_path):
         one({"effect.pattern": "table", "effect.table.path": tmp_path / "effects.csv"})
 
 
-def test_rare_causal_snps_are_rare(shared):
-    founders = {"founders.path": shared / "data/scan/hm3_genomewide_thinned_957.bed", "founders.snps": 4000}
-    sample, truth = one(founders | {"founders.maf": 0.002, "effect.maf": 0.02, "effect.snps": 2})
-    assert (abs(causal(sample, truth).mean(axis=0) / 2 - 0.02) <= 0.01).all()
+def test_rare_causal_snps_are_rare(tmp_path):
+    """Too few SNPs are near the request to fill the candidates, and the rest must stay out."""
+    frequency = np.resize([0.005, *[0.04] * 9], 200)
+    calls = np.random.default_rng(0).binomial(2, frequency, (2000, 200))
+    to_bed(tmp_path / "rare.bed", calls.astype(np.int8), {"bp_position": np.arange(1, 201), "chromosome": ["1"] * 200})
+    founders = {"founders.path": tmp_path / "rare.bed", "founders.snps": None, "founders.maf": 0.001}
+    sample, truth = one(founders | {"effect.maf": 0.005})
+    assert (abs(causal(sample, truth).mean(axis=0) / 2 - 0.005) <= 0.0025).all()
 
 
 def test_a_missed_request_is_said(tmp_path):

@@ -7,7 +7,7 @@ import statsmodels.api as sm
 
 from simstudy import api
 from simstudy.settings import InputError
-from tests.simulate.estimators import causal, explained, replicates, within_error
+from tests.simulate.estimators import causal, design_of, explained, replicates, within_error
 
 ASEG = "data/brain/aomic_piop2/data-subcortical_type-aseg_measure-volume_hemi-both.tsv.gz"
 THICKNESS = "data/brain/aomic_piop2/data-cortical_type-aparc_measure-thickness_hemi-{}.tsv.gz"
@@ -79,6 +79,9 @@ def test_the_reference_may_be_several_tables_and_wildcards(shared):
     paths = [shared / THICKNESS.format(side) for side in ("lh", "rh")]
     [(sample, _)] = replicates({"traits.reference": paths, "traits.columns": "*insula*", "traits.affected": 1})
     assert sample.traits.names == ["lh_insula_thickness", "rh_insula_thickness"]
+    [(sample, _)] = replicates({"traits.reference": paths})
+    assert len(sample.traits.names) == 68  # without eTIV, the brain's volume and the hemispheres' means
+    assert "without summary columns" in design_of({"traits.reference": paths}).describe()
 
 
 def test_missing_cells_take_the_values_of_similar_subjects(tmp_path):

@@ -131,6 +131,8 @@ def _nearest(population: Population, inside: Array, count: int, effect: EffectSe
         remedy = "raise founders.snps or effect.maf_tolerance"
         if least_maf > effect.maf - reach:
             remedy = f"lower founders.maf from {least_maf:g}, or {remedy}"
+        elif (rarest := population.frequency.min()) > effect.maf + reach:
+            remedy = f"the rarest has {rarest:.2g}, so give a founders.path with rarer SNPs"
         raise InputError(
             f"effect: {count} SNPs with a MAF within {reach:g} of {effect.maf:g} are needed, but their "
             f"region has {eligible} among {len(inside)}; {remedy}"

@@ -1,6 +1,5 @@
 """Ancestry in founders who have no labels: groups along their first principal component, hidden from the analyst."""
 
-import math
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -8,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.cache import cache_folder, digest, write_atomically
-from simstudy.cohort.ancestry import principal_components, prune
+from simstudy.cohort.ancestry import ancestry_components
+from simstudy.cohort.markers import FOR_ANCESTRY, MARKER_MAF, Coverage, Markers, read_markers
 from simstudy.data import Array
 from simstudy.io.genotypes import open_genotypes, open_panel
+from simstudy.io.genotypes.calls import SEX_CHROMOSOMES
 from simstudy.settings import InputError
 from simstudy.simulate.founders import BUNDLED, FounderSettings, input_checksums
 
 _MOST_GROUPS, _LEAST_PEOPLE = 5, 20  # four components can tell five groups apart
-_LEAST_MARKERS, _MOST_MARKERS = 1000, 10_000
-_MARKER_MAF = 0.05
 
 
 class HiddenGroups(NamedTuple):
@@ -47,29 +46,31 @@ def _groups(paths: tuple[Path, ...], _checksums: tuple[str, ...]) -> tuple[str, 
     panel = open_panel(paths[0])
     if panel.populations:
         return None
-    markers = np.hstack([_markers(path, list(panel.people), _MOST_MARKERS // len(paths)) for path in paths])
-    count = min(_MOST_GROUPS, len(markers) // _LEAST_PEOPLE)
-    if count < 2 or markers.shape[1] < _LEAST_MARKERS:
+    parts = [_markers(path, list(panel.people)) for path in paths]
+    covered = [part.coverage for part in parts]
+    megabases = None if covered[0].megabases is None else sum(each.megabases or 0 for each in covered)
+    coverage = Coverage(sum(each.snps for each in covered), megabases)
+    count = min(_MOST_GROUPS, len(panel.people) // _LEAST_PEOPLE)
+    if count < 2 or not coverage.reaches(FOR_ANCESTRY):
         raise InputError(
-            f"traits.ancestry_shift: the founders come from one population, and {len(markers):,} people at "
-            f"{markers.shape[1]:,} common SNPs in little LD are too few for a component of ancestry; give "
-            f"founders.labels, or founders.path with {2 * _LEAST_PEOPLE} people and {_LEAST_MARKERS:,} such SNPs"
+            f"traits.ancestry_shift: the founders come from one population, and a component of ancestry needs "
+            f"{2 * _LEAST_PEOPLE} people and common SNPs in little LD ({FOR_ANCESTRY}), but there are "
+            f"{len(panel.people):,} and {coverage}; give founders.labels, or a founders.path with more"
         )
-    component = principal_components(markers, 1)[0][:, 0]
+    component = ancestry_components(np.hstack([part.calls for part in parts]), 1)[0][:, 0]
     group = np.argsort(np.argsort(component, kind="stable")) * count // len(component)
     means = np.bincount(group, component) / np.bincount(group)
     lines = [f"{person}\tgroup{number + 1}\n" for person, number in zip(panel.people, group.tolist(), strict=True)]
     return "".join(["IID\tpopulation\n", *lines]), (means - means[0]) / (means[-1] - means[0])
 
 
-def _markers(path: Path, people: list[str], most: int) -> Array:
+def _markers(path: Path, people: list[str]) -> Markers:
     """The calls of `people` at common SNPs in little LD, from all along a file."""
     file = open_genotypes(path)
     row = {person: index for index, person in enumerate(file.ids.tolist())}
     if absent := [person for person in people if person not in row]:
         raise InputError(f"{path}: {absent[0]} is absent, but every file of founders.path must hold the same people")
-    spread = np.arange(0, len(file.snps), math.ceil(len(file.snps) / most))
-    calls = file.of_snps(spread).genotypes.read()[[row[person] for person in people]]
-    frequency = np.maximum(calls, 0).sum(axis=0) / np.maximum(2 * (calls >= 0).sum(axis=0), 1)
-    calls = calls[:, np.minimum(frequency, 1 - frequency) >= _MARKER_MAF]
-    return calls[:, prune(calls, max(0.2, 12 / len(calls)))]
+    markers = read_markers(file, ~np.isin(file.snps.chromosome, SEX_CHROMOSOMES))
+    markers = markers.of_subjects(np.array([row[person] for person in people]))
+    frequency = np.maximum(markers.calls, 0).sum(axis=0) / np.maximum(2 * (markers.calls >= 0).sum(axis=0), 1)
+    return markers.of_snps(np.minimum(frequency, 1 - frequency) >= MARKER_MAF)

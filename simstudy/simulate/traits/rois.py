@@ -84,7 +84,7 @@ def idle_keys(settings: SharedSettings) -> dict[str, str]:
 def describe(settings: SharedSettings) -> str:
     if settings.reference:
         source = " and ".join(path.name for path in settings.reference)
-        if not settings.columns:
+        if any("*" in name for name in settings.columns or ["*"]):
             source += " (without summary columns, such as eTIV)"
         if settings.noise == "reference":
             return f"Traits were the ROIs of real subjects from {source}, each drawn once before any was drawn again"
