@@ -24,22 +24,21 @@ P_VALUES = np.array(
 TESTED = [0, 1, 3, 4]
 
 
-class Reader(Method):
-    """Gives the trait's values as its p-values, and fails on a trait with none."""
-
-    one_trait: ClassVar = True
-
-    def __call__(self, sample, rng):
-        p_value = sample.traits.values[:, 0]
-        if np.isnan(p_value).all():
-            raise FitError("no fit")
-        return Findings(-np.log(p_value), p_value=p_value)
-
-
 def findings_of(p_values, **options):
+    """The findings of a one-trait method that gives these p-values, and fails on a trait with none."""
     snps, traits = p_values.shape
+
+    class Reader(Method):
+        one_trait: ClassVar = True
+
+        def __call__(self, sample, rng):
+            p_value = p_values[:, "abcd".index(sample.traits.names[0])]
+            if np.isnan(p_value).all():
+                raise FitError("no fit")
+            return Findings(-np.log(p_value), p_value=p_value)
+
     genotypes = Genotypes(np.eye(snps, dtype=np.int8), Snps.numbered(snps))
-    sample = Sample(genotypes, Traits(p_values, list("abcd"[:traits])), np.empty((snps, 0)))
+    sample = Sample(genotypes, Traits(np.eye(snps, traits), list("abcd"[:traits])), np.empty((snps, 0)))
     return apply(Reader(**options), sample, np.random.default_rng(0))
 
 

@@ -1,7 +1,6 @@
 """The verdicts of a report, on methods whose error rates and power are set by hand."""
 
 import json
-import re
 
 import pytest
 
@@ -79,7 +78,9 @@ def test_inflation_needs_evidence_and_more_than_a_tenth_among_the_replicates_wit
 def test_neither_an_inflated_method_nor_one_that_sees_the_cohort_is_the_best(results):
     power = results.summary.query("measure == 'adjusted_power'").set_index("method").estimate
     assert list(power.nlargest(3).index) == ["liberal", "cohort", "leader"]
-    assert marked(results, "adjusted_power", "**") == {"leader"}
+    words = ["methods=[leader,liberal,cohort,unsure]", f"out={results.out.parent / 'fewer'}", "workers=1"]
+    without_close = api.run(results.out.parent / "verdicts.yaml", words)
+    assert marked(without_close, "adjusted_power", "**") == {"leader"}
 
 
 @pytest.mark.parametrize("measure", ["adjusted_power", "gene_adjusted_power"])
@@ -90,4 +91,4 @@ def test_only_a_threshold_among_saturated_scores_is_marked(results, measure):
 def test_a_lead_is_not_clear_while_one_rival_is_within_its_error(results):
     margins = results.paired.query("measure == 'adjusted_power' and method == 'leader'").set_index("versus").lower
     assert margins["close"] < 0 < margins["unsure"]
-    assert re.search(r"leader in 1 \(0 clearly\)", (results.out / "report.html").read_text())
+    assert not marked(results, "adjusted_power", "**")
