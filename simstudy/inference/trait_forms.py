@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from simstudy.data import Array, Sample, TraitKind, Traits
+from simstudy.inference.filled_traits import fill_traits
 from simstudy.layouts import layout_of
 from simstudy.numerics.least_squares import covariate_basis, unit_residuals
 from simstudy.numerics.principal_axes import leading_components
@@ -18,6 +19,8 @@ class TraitForms(Settings):
     """The kinds of trait that a method takes, and the options that say how the others become one of those."""
 
     takes: ClassVar[tuple[TraitKind, ...]] = ("vectors",)
+    one_trait: ClassVar[bool] = False  # if so, it is called once for each trait, on the subjects who have it
+    handles_missing_traits: ClassVar[bool] = False  # if so, vectors may hold NaN
 
     summary: Literal["none", "mean", "component"] = "none"  # one trait from many: their mean or first component
     visits: Literal["slope", "mean", "first"] = "slope"  # what stands for a series of visits
@@ -29,6 +32,9 @@ def convert(method: TraitForms, sample: Sample) -> tuple[Sample, list[str]]:
     """The sample with traits as the method takes them, and the steps taken, in words."""
     whole = sample.traits.kind in method.takes and method.summary == "none"
     sample, steps = layout_of(sample.traits).convert(sample, _form(method, sample.traits), whole)
+    if _needs_filling(method, sample.traits):
+        sample, filling = fill_traits(sample)
+        steps = steps + filling
     traits = sample.traits
     if method.summary != "none" and traits.values.shape[1] > 1:
         traits = Traits(_summarise(traits.values, sample.covariates, method.summary)[:, None], [method.summary])
@@ -47,6 +53,14 @@ def convert(method: TraitForms, sample: Sample) -> tuple[Sample, list[str]]:
 def vector_count(method: TraitForms, traits: Traits) -> int:
     """The most traits that the method is given, before any summary."""
     return layout_of(traits).vector_count(_form(method, traits))
+
+
+def _needs_filling(method: TraitForms, traits: Traits) -> bool:
+    """Whether the traits lack values that the method cannot do without."""
+    each_alone = method.summary == "none" and (method.one_trait or method.handles_missing_traits)
+    if traits.kind != "vectors" or (each_alone and len(traits.names) > 1):
+        return False
+    return bool(np.isnan(traits.values).any())
 
 
 def _form(method: TraitForms, traits: Traits) -> str | None:

@@ -7,6 +7,7 @@ import numpy as np
 from simstudy.data import Findings, Genes, Sample
 from simstudy.inference import multiplicity
 from simstudy.inference.permutation import permutation_test, permutations_needed
+from simstudy.inference.single_tests import with_subjects
 from simstudy.inference.trait_forms import convert
 from simstudy.layouts import layout_of
 from simstudy.methods.each_trait import fit_each_trait
@@ -85,7 +86,7 @@ def apply(
     level = list_below if list_only else max(list_below, method.keep_below)
     if method.correction == "fdr" and not method.permutations:
         level = max(level, _FDR_LISTED)
-    findings = _fit(_listing(method, level), sample, rng)
+    findings = _with_subjects(_fit(_listing(method, level), sample, rng), len(sample))
     if findings.only_selects:
         if method.permutations:
             raise InputError("permutations need scores, and this method only selects; set its permutations=0")
@@ -121,6 +122,12 @@ def _fit(method: Method, sample: Sample, rng: np.random.Generator) -> Findings:
     if method.one_trait and len(sample.traits.names) > 1:
         return fit_each_trait(method, sample, rng)
     return method(sample, rng)
+
+
+def _with_subjects(findings: Findings, n: int) -> Findings:
+    """The findings, with `n` subjects in each test unless they say otherwise."""
+    subjects = np.full(len(findings.score), n) if findings.n is None else findings.n
+    return replace(findings, n=subjects, tests=None if findings.tests is None else with_subjects(findings.tests, n))
 
 
 def _permute(method: Method, sample: Sample, findings: Findings, rng: np.random.Generator) -> Findings:

@@ -14,11 +14,10 @@ Folds = Annotated[int, Field(ge=2, le=1000)]
 class Method(TraitForms):
     """A callable from a Sample and a random generator to Findings. Its fields are its options.
 
-    It receives traits of a kind that it `takes`, with no missed visits, and adjusts for the covariates itself.
-    `simstudy.methods.adapters.apply` does the rest.
+    It receives traits of a kind that it `takes`, with no missed visits, and no missing values unless it
+    `handles_missing_traits`. It adjusts for the covariates itself. `simstudy.methods.adapters.apply` does the rest.
     """
 
-    one_trait: ClassVar[bool] = False  # if so, it is called once for each trait
     unit: ClassVar[Unit] = "snp"
     needs: ClassVar[tuple[Literal["status", "prevalence"], ...]] = ()
     permutes: ClassVar[Literal["residuals", "genotypes"]] = "genotypes"
