@@ -79,7 +79,7 @@ def terminal_summary(results: Results) -> str:
             if len(lines) > _TERMINAL_ROWS:
                 lines[_TERMINAL_ROWS:] = [f"... and {len(lines) - _TERMINAL_ROWS} more rows"]
             title = re.split(r":|[.] ", table.caption)[0]
-            parts.append("\n".join([f"{title} ({quantity.name})", header, *lines]))
+            parts.append("\n".join([f"{title}: {quantity.name}", header, *lines]))
     signs = {
         "(": "Monte Carlo standard errors are in brackets.",
         "*": "* clear lead",

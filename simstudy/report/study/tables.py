@@ -42,7 +42,7 @@ def level_words(measure: Measure, alphas: Iterable[float]) -> str:
         return ""
     first, *others = set(alphas)
     level = "each level" if others else f"{measure.level_name} {first:g}"
-    return f" at {level} ({measure.scale})"
+    return f" at {level}" if measure.scale in measure.words else f" at {level} ({measure.scale})"
 
 
 def _listed(values: list[Any]) -> str:

@@ -45,7 +45,8 @@ def _picture(tables: StudyTables, styles: Styles) -> Picture:
     axes[0].set(
         xlim=(0.1, curves.alpha.min() / 2), ylim=(np.clip(lowest / 2, _LOWEST_RATIO, 0.1), max(2 * highest, 10))
     )
-    axes[0].set_xticks([10.0**-power for power in range(2, int(-np.log10(curves.alpha.min() / 2)) + 1, 2)])
+    axes[0].set_xticks([5 * 10.0**-power for power in range(2, int(-np.log10(curves.alpha.min() / 10)) + 1, 2)])
+    axes[0].set_xticks([], minor=True)
     caption = (
         f"The true error rate of a null SNP or gene over the nominal one, with 95% intervals. The dotted line is the "
         f"tolerance of {TOLERANCE:g}. A counted curve ends where its tests expect less than one rejection.{note}"
