@@ -7,8 +7,7 @@ import statsmodels.api as sm
 from bed_reader import to_bed
 
 from simstudy import api
-from simstudy.report.study.realism import misses
-from simstudy.report.study.tables import StudyTables
+from simstudy.report.study import terminal_summary
 from simstudy.settings import InputError
 from tests.simulate.estimators import causal, design_of, explained, replicates, residual_variance, within_error
 
@@ -227,7 +226,8 @@ def test_a_missed_request_is_said(tmp_path):
     (tmp_path / "study.yaml").write_text("methods: [mulm]\nreplicates: 10\nadjusted: false\nworkers: 1\n")
     keys = {"traits.rois": 2, "evolution.engine": "resample", "effect.maf_tolerance": 1.5}
     keys |= {"effect.maf": [0.1, 0.5], "out": tmp_path / "run"}
-    [sentence] = misses(StudyTables(api.run(tmp_path / "study.yaml", keys, page=False)))
+    lines = terminal_summary(api.run(tmp_path / "study.yaml", keys, page=False)).splitlines()
+    [sentence] = [line for line in lines if "miss a request" in line]
     assert "causal maf is" in sentence and sentence.endswith("not 0.5 at effect.maf=0.5.")
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from simstudy.measures.families.genome_wide import GENOME_WIDE_TYPE1
 from simstudy.measures.measure import Quantity
 from simstudy.measures.verdicts import Verdict
+from simstudy.report.study.realism import misses
 from simstudy.report.study.tables import StudyTables, capitalised, extreme, level_words
 from simstudy.report.text import with_error
 
@@ -30,7 +31,7 @@ def answer(tables: StudyTables) -> list[str]:
     if len(results.failures):
         failed = results.failures.groupby("method", sort=False)["count"].sum()
         sentences.append(f"Failed replicates: {', '.join(f'{count:,} of {label}' for label, count in failed.items())}.")
-    return sentences
+    return sentences + misses(tables)
 
 
 def _headline(tables: StudyTables, quantity: Quantity) -> str:

@@ -18,7 +18,7 @@ _MOST_PANELS = 6
 
 
 def realism_blocks(tables: StudyTables) -> list[Block]:
-    blocks: list[Block] = [*misses(tables), *_achieved(tables), *_quantiles(tables)]
+    blocks: list[Block] = [*_achieved(tables), *_quantiles(tables)]
     populations = tables.results.manifest.populations
     first = next((entry for entry in tables.scenarios.values() if populations[entry.population].realism), None)
     if first:
