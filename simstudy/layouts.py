@@ -35,6 +35,7 @@ class Layout:
     flat: ClassVar[bool] = True  # the values are (n, q)
     matrices: ClassVar[bool] = False  # each subject has a symmetric matrix
     screened: ClassVar[bool] = True  # a cohort loses the traits that are constant or often missing
+    gaps: ClassVar[bool] = False  # a subject may lack single values
     named: ClassVar[bool] = True  # the traits are few enough for notes to name them
     files: ClassVar[tuple[str, ...]] = ()  # every archive and image that may be exported
 
@@ -69,7 +70,7 @@ class Layout:
         return asked
 
     def completed(self, complete: Array, keep: Array, notes: list[str]) -> Traits:
-        """The traits `keep` (q,) of the subjects who have a `complete` (n, t) record of them. t is 1 if flat."""
+        """The traits `keep` (q,) of the subjects whose record of them is `complete` (n, t) enough. t is 1 if flat."""
         return replace(self.traits, values=self.traits.values[complete[:, 0]][:, keep], names=self._names(keep))
 
     def exported(self) -> TraitFiles:
@@ -91,9 +92,21 @@ def layout_of(traits: Traits) -> Layout:
 
 
 class VectorLayout(Layout):
-    """(n, q): a value for each ROI."""
+    """(n, q): a value for each ROI, or NaN."""
 
     kind = "vectors"
+    gaps = True
+
+    def completed(self, complete: Array, keep: Array, notes: list[str]) -> Traits:
+        traits = super().completed(complete, keep, notes)
+        missing = ~np.isfinite(traits.values)
+        if not missing.any():
+            return traits
+        notes.append(
+            f"{missing.any(axis=1).sum():,} subjects lack some traits ({missing.sum():,} values in all), and are kept. "
+            "The column n of results.csv counts each test's subjects."
+        )
+        return replace(traits, values=np.where(missing, np.nan, traits.values))
 
 
 class VisitLayout(Layout):

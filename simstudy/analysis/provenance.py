@@ -6,10 +6,11 @@ from simstudy.io.provenance import Provenance
 
 
 class AnalysisProvenance(Provenance):
-    """`methods`, `listed_below`, `inflation` and `failures` are by the methods' labels."""
+    """`methods`, `subjects`, `listed_below`, `inflation` and `failures` are by the methods' labels."""
 
     methods: dict[str, dict[str, Any]]
     analysed: dict[str, int]
+    subjects: dict[str, int]  # those that each method was given
     covariates: list[str]
     excluded: dict[str, dict[str, int]]
     notes: list[str]

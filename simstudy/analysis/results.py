@@ -43,6 +43,7 @@ def results_table(label: str, findings: Findings, tests: Tests, sample: Sample, 
             "score": tests.score,
             "p_value": tests.p_value,
             "p_adjusted": np.nan if tests.p_adjusted is None else tests.p_adjusted,
+            "n": tests.n,
         }
     )
 

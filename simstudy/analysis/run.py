@@ -40,6 +40,7 @@ class MethodResult:
 
     method: Method
     given: str  # what it received, in words
+    subjects: int  # that it received; a test may have fewer
     traits: Sequence[str]
     findings: Findings
     tests: Tests  # those that `rows` lists
@@ -136,7 +137,7 @@ def _listed_below(method: Method, tests: int) -> float:
 
 
 def _run(label: str, method: Method, sample: Sample, seed: int) -> MethodResult:
-    traits = adapt(method, sample)[0].traits.names
+    subjects, traits = _received(method, sample)
     below = _listed_below(method, count_units(method, sample) * len(traits))
     rng = np.random.default_rng(seed)
     findings = apply(method, sample, rng, list_below=below, list_only=True)
@@ -144,6 +145,7 @@ def _run(label: str, method: Method, sample: Sample, seed: int) -> MethodResult:
     return MethodResult(
         method,
         describe(method, sample),
+        subjects,
         traits,
         findings,
         tests,
@@ -152,6 +154,12 @@ def _run(label: str, method: Method, sample: Sample, seed: int) -> MethodResult:
         below if findings.tests or findings.tests_per_unit > 1 else 1.0,
         scan_quantiles(method, sample, findings, below, rng),
     )
+
+
+def _received(method: Method, sample: Sample) -> tuple[int, Sequence[str]]:
+    """The number of subjects and the names of the traits that the method is given."""
+    adapted, _ = adapt(method, sample)
+    return len(adapted), adapted.traits.names
 
 
 def _cause(error: BaseException) -> str:
@@ -185,6 +193,7 @@ def _provenance(analysis: Analysis, methods: Mapping[str, Method], inputs: Seque
         settings=analysis.settings.model_dump(mode="json"),
         methods={label: method.model_dump(mode="json") for label, method in methods.items()},
         analysed={"subjects": n, "SNPs": p},
+        subjects={label: outcome.subjects for label, outcome in outcomes.items()},
         covariates=list(cohort.sample.covariate_names),
         excluded=cohort.steps,
         notes=[*cohort.warnings, *cohort.notes],

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from simstudy.cohort.imaging import image_traits, network_traits
 from simstudy.cohort.ledger import Ledger, Roster
 from simstudy.cohort.phenotypes import Tables
 from simstudy.cohort.quality import control_quality
-from simstudy.cohort.settings import AnalysisSettings
+from simstudy.cohort.settings import AnalysisSettings, QualitySettings
 from simstudy.cohort.strata import find_strata, site_columns
 from simstudy.data import Array, Genes, Genotypes, Sample, Snps, Traits
 from simstudy.io.genes import read_genes, window_genes
@@ -57,7 +56,7 @@ class Cohort:
 
 
 def match_files(settings: AnalysisSettings) -> Matched:
-    """Read the files, and keep the subjects who have everything."""
+    """Read the files, and keep the subjects who have the covariates, the status and enough traits."""
     file = open_genotypes(settings.genotypes)
     roster = Roster("subjects", file.ids)
     notes = [f"{count:,} SNPs {change}." for change, count in file.renamed.items() if count]
@@ -89,7 +88,7 @@ def match_files(settings: AnalysisSettings) -> Matched:
     paths += filter(None, [settings.covariates, settings.genes, settings.mask, settings.atlas])
     trait_ledger = Ledger("traits", np.array(traits.names))
     if layout_of(traits).screened:
-        traits = _complete(traits, roster, trait_ledger, settings.qc.trait_call_rate, notes)
+        traits = _complete(traits, roster, trait_ledger, settings.qc, notes)
     return Matched(file, marker_file, roster, snps, trait_ledger, traits, covariates, status, notes, paths)
 
 
@@ -142,20 +141,23 @@ def build_cohort(matched: Matched, settings: AnalysisSettings, needs_genes: bool
     return Cohort(sample, subjects, snps, quality.relatives, steps, notes, quality.warnings)
 
 
-def _complete(traits: Traits, roster: Roster, ledger: Ledger, least_rate: float, notes: list[str]) -> Traits:
-    """Without the traits that are often missing or constant, then without the visits or subjects that lack a value."""
+def _complete(traits: Traits, roster: Roster, ledger: Ledger, qc: QualitySettings, notes: list[str]) -> Traits:
+    """Without the traits that are often missing or constant, then without the visits or subjects that lack too much."""
     values = traits.values.reshape(len(traits.values), -1, len(traits.names))  # (n, t, q)
     present = np.isfinite(values)
     layout = layout_of(traits)
-    least_rate = layout.least_call_rate(least_rate)
+    least_rate = layout.least_call_rate(qc.trait_call_rate)
     rate = present.sum(axis=(0, 1)) / max(present.any(axis=2).sum(), 1)
     ledger.exclude((rate < least_rate) | (rate == 0), f"present in under {100 * least_rate:g}% of subjects")
-    whole: Any = (present | ~ledger.in_use).all(axis=2)
+    least_share = qc.subject_trait_rate if layout.gaps else 1
+    share = (present & ledger.in_use).sum(axis=2) / ledger.in_use.sum()
+    whole = (share >= least_share) & (share > 0)
     failing = np.zeros(len(roster.names), bool)
     failing[roster.in_use] = ~whole.any(axis=1)
-    roster.exclude(failing, "a trait is missing")
+    roster.exclude(failing, _lack_of_traits(least_share))
     seen = values[whole]
-    ledger.exclude(seen.min(axis=0) == seen.max(axis=0), "the same in every subject")
+    seen[np.isinf(seen)] = np.nan
+    ledger.exclude(~(np.fmin.reduce(seen) < np.fmax.reduce(seen)), "the same in every subject")
 
     keep = ledger.in_use
     if layout.named:
@@ -166,9 +168,15 @@ def _complete(traits: Traits, roster: Roster, ledger: Ledger, least_rate: float,
     return layout.completed(whole, keep, notes)
 
 
+def _lack_of_traits(least_share: float) -> str:
+    if least_share == 0:
+        return "every trait is missing"
+    return "a trait is missing" if least_share == 1 else f"under {100 * least_share:g}% of the traits are present"
+
+
 def _note_outliers(values: Array, names: Array, notes: list[str]) -> None:
-    lower, middle, upper = np.quantile(values, [0.16, 0.5, 0.84], axis=0)
-    far = np.abs(values - middle).max(axis=0) > _OUTLIER_SDS * (upper - lower) / 2
+    lower, middle, upper = np.nanquantile(values, [0.16, 0.5, 0.84], axis=0)
+    far = np.nanmax(np.abs(values - middle), axis=0) > _OUTLIER_SDS * (upper - lower) / 2
     if far.any():
         notes.append(
             f"Traits with a value over {_OUTLIER_SDS} robust SDs from the median (an error, a code for missing, or "

@@ -31,7 +31,7 @@ Pattern = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute
 class QualitySettings(Settings):
     """Thresholds of quality control. A threshold of 0 turns its filter off."""
 
-    apply: bool = True  # false turns off all that follows but `sex_chromosomes` and `trait_call_rate`
+    apply: bool = True  # false turns off all that follows but `sex_chromosomes` and the two rates of traits
     subject_call_rate: Annotated[float, Field(ge=0, le=1)] = 0.9
     snp_call_rate: Annotated[float, Field(ge=0, le=1)] = 0.95
     maf: Annotated[float, Field(ge=0, le=0.5)] = 0.01
@@ -41,6 +41,7 @@ class QualitySettings(Settings):
     components: Annotated[int, Field(ge=0, le=100)] | None = None  # None: up to 10, if there are enough SNPs
     sex_chromosomes: bool = False  # whether to test X, Y, XY and MT
     trait_call_rate: Annotated[float, Field(ge=0, le=1)] = 0.8
+    subject_trait_rate: Annotated[float, Field(ge=0, le=1)] = 0.0  # the share of the traits that a subject must have
 
     def in_effect(self) -> Self:
         off = dict.fromkeys(["subject_call_rate", "snp_call_rate", "maf", "hwe", "kinship", "components"], 0)

@@ -10,19 +10,28 @@ from simstudy.settings import InputError
 def test_subjects_are_matched_by_id_and_the_rest_explained(files):
     table = files.table.copy()
     table.loc["stranger"] = 1.0
-    table.loc["s1", "area"] = np.nan
+    table.loc["s1"] = np.nan
     files.save(table.drop("s0").iloc[::-1])
     ages = pd.DataFrame({"age": np.where(np.arange(60) == 2, np.nan, np.arange(60))}, files.table.index)
     cohort = files.analyze(covariates=files.save(ages.sample(frac=1, random_state=0), "ages.csv")).cohort
     assert dict(cohort.subjects.query("excluded != ''").to_numpy()) == {
         "s0": "not in traits.csv",
-        "s1": "a trait is missing",
+        "s1": "every trait is missing",
         "s2": "covariate 'age' is missing",
         "stranger": "not in g.bed",
     }
     np.testing.assert_array_equal(cohort.sample.traits.values, files.table[3:])
     np.testing.assert_array_equal(cohort.sample.covariates[:, 0], np.arange(3, 60))
     np.testing.assert_array_equal(cohort.sample.genotypes.read(), files.calls[3:])
+
+
+def test_subjects_who_lack_some_traits_are_kept_unless_a_rate_is_asked_for(files):
+    table = files.table.assign(third=np.arange(60.0), flat=1.0)
+    table.iloc[0, :2], table.iloc[1, 2], table.iloc[2, 3] = np.nan, np.nan, np.nan
+    files.save(table)
+    np.testing.assert_array_equal(files.sample().traits.values, table.iloc[:, :3])
+    np.testing.assert_array_equal(files.sample(qc={"subject_trait_rate": 0.75}).traits.values, table.iloc[1:, :3])
+    np.testing.assert_array_equal(files.sample(qc={"subject_trait_rate": 1}).traits.values, table.iloc[3:, :3])
 
 
 def test_duplicate_ids_and_an_empty_overlap_are_errors(files):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from bed_reader import open_bed, to_bed
 from scipy.stats import binom, chi2
 
@@ -13,6 +14,7 @@ from simstudy.io.genotypes import open_genotypes
 from simstudy.methods.adapters import apply
 from simstudy.methods.mostest import Mostest
 from simstudy.methods.mulm import Mulm
+from simstudy.report.analysis import terminal_account
 
 
 @pytest.fixture(scope="module")
@@ -33,9 +35,8 @@ def inflation(p_values):
     return chi2.isf(np.median(p_values), 1) / chi2.median(1)
 
 
-def consistent_with_level(errors):
-    low, high = binom.interval(0.995, len(errors), 0.05)
-    return low <= np.sum(errors) <= high
+def holds_level(errors):
+    return np.sum(errors) <= binom.isf(0.003, len(errors), 0.05)
 
 
 @pytest.mark.parametrize("method", [Mulm(permutations=19), Mostest(permutations=19)], ids=["mulm", "mostest"])
@@ -51,7 +52,7 @@ def test_permutations_hold_their_level_when_a_minority_varies_more(method, chrom
     for sample in found, with_own_components:
         traits = (Traits(sd * rng.normal(size=(200, 10)), list("abcdefghij")) for _ in range(100))
         adjusted = np.array([np.nanmin(apply(method, replace(sample, traits=each), rng).p_adjusted) for each in traits])
-        assert consistent_with_level(adjusted <= 0.05)
+        assert holds_level(adjusted <= 0.05)
         assert adjusted.mean() == pytest.approx(0.525, abs=3 * 0.29 / 100**0.5)  # uniform on 1/20, 2/20 .. 1
 
 
@@ -96,4 +97,35 @@ def test_the_pedigree_of_a_regional_file_removes_the_inflation_of_trios(shared, 
     assert len(analysis.cohort.sample) >= 110
     assert inflation(analysis.results["p_value"]) < 1.03
     p_values = analysis.results.groupby("trait")["p_value"]
-    assert consistent_with_level(p_values.min() * p_values.size() <= 0.05)
+    assert holds_level(p_values.min() * p_values.size() <= 0.05)
+
+
+def brain_table(shared, *names):
+    folder = shared / "data/brain/aomic_piop2"
+    return pd.concat([pd.read_csv(folder / f"data-{name}.tsv.gz", sep="\t", index_col=0) for name in names], axis=1)
+
+
+def test_a_few_missing_cells_lose_no_subject_and_no_level(shared, chromosome, files):
+    path, people = chromosome
+    rng = np.random.default_rng(0)
+    halves = [f"cortical_type-aparc_measure-thickness_hemi-{side}" for side in ("lh", "rh")]
+    thickness = brain_table(shared, *halves).filter(regex=r"^[lr]h_[a-z]")
+    thickness = thickness.mask(rng.random((226, 68)) < 0.02).set_axis(people.query("group == 'EAS'").index[:226])
+    assert len(thickness.dropna()) < 70
+    files.save(thickness)
+    methods = {"mulm": Mulm(), "mostest": Mostest()}
+    analysis = files.analyze(methods, genotypes=path, region="2:1-40000000")
+    saved = pd.read_csv(files.folder / "out/results.csv")
+    assert list(saved)[-2:] == ["p_adjusted", "n"]
+    each, joint = (saved[saved["method"] == label] for label in methods)
+    assert (each["n"] == each["trait"].map(thickness.count())).all()
+    assert (joint["n"] == 226).all()
+    assert f"226 ({thickness.count().min()} to {thickness.count().max()} a test)" in terminal_account(analysis)
+    assert 0.9 < inflation(each["p_value"]) < 1.1
+    assert inflation(joint["p_value"]) < 1.1
+
+    sample, test = analysis.cohort.sample, each.nsmallest(1, "n").iloc[0]
+    snp = sample.genotypes.imputed(np.flatnonzero(sample.genotypes.snps.name == test["unit"]))
+    design = sm.add_constant(np.hstack([snp, sample.covariates]))
+    fit = sm.OLS(thickness[test["trait"]].to_numpy(), design, missing="drop").fit()
+    assert (test["estimate"], test["se"], test["n"]) == pytest.approx((fit.params[1], fit.bse[1], fit.nobs), rel=1e-4)

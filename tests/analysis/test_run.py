@@ -52,7 +52,7 @@ def contents(out):
 def test_the_files_hold_the_results_at_full_precision(files):
     analysis = files.analyze()
     saved = pd.read_csv(files.folder / "out/results.csv")
-    assert " ".join(saved) == "method unit trait effect_allele estimate se score p_value p_adjusted"
+    assert " ".join(saved) == "method unit trait effect_allele estimate se score p_value p_adjusted n"
     pd.testing.assert_frame_equal(saved, analysis.results, check_dtype=False, rtol=1e-12, atol=0)
     assert len(saved) == 60
     assert 0 < saved["p_value"].min() < 1e-16

@@ -81,7 +81,7 @@ def _summary(analysis: Analysis) -> list[Block]:
             significant = f"{np.count_nonzero(findings.p_adjusted <= ALPHA):,}"
         inflation = f"{outcome.calibration.inflation:.3f}" if outcome.calibration else "-"
         units = f"{tested:,} of {len(findings.score):,} {'SNP' if findings.unit == 'snp' else findings.unit}s"
-        rows.append([label, outcome.given, correction, units, significant, inflation])
+        rows.append([label, outcome.given, correction, _subjects(outcome), units, significant, inflation])
         if outcome.listed_below < 1:
             blocks.append(f"For {label}, results.csv has each unit's best trait and all p <= {outcome.listed_below:g}.")
         if findings.failed_fits:
@@ -91,8 +91,17 @@ def _summary(analysis: Analysis) -> list[Block]:
         f"The methods. A SNP or gene is significant if its adjusted p-value is at most {ALPHA:g} for some trait. "
         "A ranking gets p-values from permutations=999, for example."
     )
-    header = ["method", "given", "correction", "tested", "significant", "inflation"]
+    header = ["method", "given", "correction", "subjects", "tested", "significant", "inflation"]
     return [*blocks, Table("methods", caption, header, rows, 3)]
+
+
+def _subjects(outcome: MethodResult) -> str:
+    """How many the method was given, and how many its listed tests had if that is fewer."""
+    n = outcome.rows["n"]
+    if (n == outcome.subjects).all():
+        return f"{outcome.subjects:,}"
+    each = f"{n.min():,}" if n.min() == n.max() else f"{n.min():,} to {n.max():,}"
+    return f"{outcome.subjects:,} ({each} a test)"
 
 
 def _exclusions(cohort: Cohort) -> list[Table]:
@@ -158,6 +167,8 @@ def _top_tests(label: str, outcome: MethodResult, sample: Sample) -> Table:
         if rows[name].notna().any():
             as_text = _p_value if name in ("p_value", "p_adjusted") else _number
             columns[name] = [as_text(value) for value in rows[name]]
+    if (rows["n"] != outcome.subjects).any():
+        columns["n"] = [f"{count:,}" for count in rows["n"]]
     if outcome.findings.tests is not None and tests.p_adjusted is not None:
         significant = tests.unit[tests.p_adjusted <= ALPHA]
         columns["traits"] = [f"{np.count_nonzero(significant == at):,}" for at in units]
