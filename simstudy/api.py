@@ -127,7 +127,15 @@ def run(study: str | Path, overrides: Overrides = (), *, page: bool = True, quie
     max_replicates : int, default 10000
         With `mcse`, stop here.
     alpha : list of float, default [0.05]
-        The levels of the tests.
+        The levels of the tests, from 0.0001. Power at them is corrected for all the simulated SNPs and traits.
+    genome_wide : list of float, optional
+        Levels for each SNP or gene, such as 5e-8. They are corrected for a method's traits, and never for the SNPs.
+    null_maf : float, default the region's own frequencies
+        With `genome_wide`, the frequency of the null SNP in the tail estimate.
+    tail_replicates : int, default 64
+        With `genome_wide`, the null replicates whose tail is estimated by splitting. With 0, errors are only counted.
+    tail_chains : int, default 200
+        The Markov chains in each of those.
     adjusted : bool, default True
         Run each scenario's null twin, for size-adjusted power.
     null_replicates : int, optional
@@ -341,33 +349,39 @@ def clean(out: str | Path, *, keep: int | Sequence[int] | None = None) -> int:
     return clean(given.out, given.keep)
 
 
-def plan(study: str | Path, overrides: Overrides = (), *, quiet: bool = True) -> pd.DataFrame:
-    """Find the sample size, or other setting, at which each method reaches a power.
+def plan(study: str | Path, overrides: Overrides = (), *, page: bool = True, quiet: bool = True) -> pd.DataFrame:
+    """Find the sample size, effect or other setting at which each method reaches a power, and write a page about it.
 
     Parameters
     ----------
     study : str or Path
         A bundled study's name or a YAML file.
     overrides : dict or list of str
-        The keys below, and those of `run`, but for the ones about the report, `mcse`, `adjusted` and launchers.
+        The keys below, and those of `run`, but for the ones about the report, `mcse`, `adjusted` and launchers. The
+        population grows with the sample, unless `evolution.size` is set. docs/planning.md is the guide.
+    page : bool
+        Write report.html, its figures and the methods paragraph as well as the CSV files.
     quiet : bool
         Show no progress.
 
     Returns
     -------
     DataFrame
-        A row for each method and each scenario with an effect. The value found is in the column named by `vary`, or
-        NaN with the cause in `note`. `lower` and `upper` bound its Monte Carlo error at 95%. `attrs` has the key
-        "vary", and the "path" of the same table as plan.csv.
+        A row for each scenario with an effect, method and level. The value found is in the column named by `vary`, or
+        NaN with the cause in `note`. `lower` and `upper` bound its Monte Carlo error at 95%, and `verdict` judges the
+        method's error rate there. `attrs` has the key "vary", the "path" of the same table as plan.csv, and the
+        answers in words as "text".
 
     Other Parameters
     ----------------
     vary : str, default "sample.n"
-        The key to search over, from the study's own value. Power must rise with it.
+        The key to search over, from the study's own value. Power must rise with it. "effect.size" gives the smallest
+        detectable effect.
     target : float, default 0.8
-        The power to reach, at the first `alpha`.
+        The power to reach, at each level of `genome_wide`, or else at the first `alpha`.
     measure : str, optional
-        Such as "gene_power". By default "power", or "adjusted_power" for a method without p-values.
+        Such as "gene_power". By default "power", or "adjusted_power" for a method without p-values; with
+        `genome_wide`, "genome_wide_power" or "genome_wide_adjusted_power".
 
     Examples
     --------
@@ -380,20 +394,21 @@ def plan(study: str | Path, overrides: Overrides = (), *, quiet: bool = True) ->
     from simstudy.config.arguments import arguments
     from simstudy.config.grid import Grid
     from simstudy.config.idle import check_plan
-    from simstudy.io.tables.writer import write_table
+    from simstudy.report.plan import terminal_summary, write_plan
     from simstudy.settings import checked
     from simstudy.study.plan import PlanSettings, plan
 
-    given = arguments(quiet=quiet)
+    given = arguments(page=page, quiet=quiet)
     file, choices = _read(study, overrides)
     wanted = checked(PlanSettings, _take(choices, PlanSettings.model_fields, "plan"))
-    grid = Grid(file, choices)
+    grid = Grid(file, choices, grows=True)
     loaded = grid.study(planned=wanted.vary)
     check_plan(grid, loaded.scenarios, wanted)
     out = _out(loaded.settings.out, f"{loaded.name}_plan")
-    table = plan(loaded, wanted, partial(grid.varied, wanted.vary), out, given.quiet)
-    write_table(table, out / "plan.csv")
-    table.attrs.update(vary=wanted.vary, path=out / "plan.csv")
+    found = plan(loaded, wanted, partial(grid.varied, wanted.vary), out, given.quiet)
+    write_plan(found, out, page=given.page)
+    table = found.table()
+    table.attrs.update(vary=wanted.vary, path=out / "plan.csv", text=terminal_summary(found))
     return table
 
 

@@ -160,8 +160,8 @@ def _clean(folder: str, words: list[str]) -> int:
 
 def _plan(study: str, words: list[str]) -> int:
     table = api.plan(study, words, quiet=False)
-    print(table.to_string(index=False, na_rep="-", float_format="{:.5g}".format))
-    print(f"`lower` and `upper` bound the Monte Carlo error at 95%.\nTable: {table.attrs['path']}")
+    path = table.attrs["path"]
+    print(table.attrs["text"], f"Table: {path}", f"Report: {path.with_name('report.html')}", sep="\n")
     if table[table.attrs["vary"]].isna().all():
         return _fail("no method reaches the target", 1)
     return 0

@@ -13,6 +13,7 @@ from omegaconf import DictConfig
 
 from simstudy.cache import digest
 from simstudy.config.components import About, build_design, build_methods
+from simstudy.config.growth import POPULATION_SIZE, grown
 from simstudy.config.overrides import Choices, dotted, looked_up, marked, parse, updated
 from simstudy.config.study_file import StudyFile
 from simstudy.settings import InputError, PathContext, checked, suggestion
@@ -21,16 +22,20 @@ from simstudy.study.scenario import RunSettings, Scenario, Study
 
 _MOST_SCENARIOS = 10_000
 REPORT_KEYS = ("title", "aim", "notes", "headline", "published")
-_WHOLE_STUDY = (*REPORT_KEYS, "out", "workers", "jobs", "retry", "alpha", "false_positives", "measures")
-_NO_COLUMN = ("replicates", "null_replicates", "max_replicates", "mcse", "methods")  # they name no scenario
+_WHOLE_STUDY = (*REPORT_KEYS, "out", "workers", "jobs", "retry", "alpha", "genome_wide", "false_positives", "measures")
+_PRECISION = ("replicates", "null_replicates", "max_replicates", "mcse", "tail_replicates", "tail_chains")
+_NO_COLUMN = (*_PRECISION, "methods")  # they name no scenario
 
 
 class Grid:
-    """The study's sweep, crossed with its list of paired settings. An override replaces either for its key."""
+    """The study's sweep, crossed with its list of paired settings. An override replaces either for its key.
 
-    def __init__(self, study: StudyFile | str | Path | None, choices: Choices) -> None:
+    With `grows`, each scenario's population is as large as its sample needs, unless the user has set its size.
+    """
+
+    def __init__(self, study: StudyFile | str | Path | None, choices: Choices, *, grows: bool = False) -> None:
         self.file = study if isinstance(study, StudyFile) else StudyFile(study)
-        self.choices = choices
+        self.choices, self._grows = choices, grows
         self._context = PathContext(self.file.folder)
         self._hydra = {key: values[0] for key, values in choices.items() if key.startswith(("hydra.", "hydra/"))}
         choices = {key: values for key, values in choices.items() if key not in self._hydra}
@@ -131,7 +136,8 @@ class Grid:
         labels, options = config.pop("methods", None), config.pop("method", None)
         of_the_run = {key: config.pop(key) for key in RunSettings.model_fields if key in config}
         settings = checked(RunSettings, of_the_run, context=self._context)
-        design = self._design(config)
+        is_users = POPULATION_SIZE in dotted(values if self.file.is_bundled else config)
+        design = self._design(grown(config, self._context) if self._grows and not is_users else config)
         methods, about = build_methods(labels, options, self._context)
         changed = {key.split(".")[0] for key in self._fixed if key not in columns}
         if changed & {"method", "design", *type(design).model_fields}:  # no longer the paper's study

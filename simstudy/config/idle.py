@@ -16,12 +16,14 @@ from simstudy.simulate.designs.imaging import Imaging
 from simstudy.simulate.designs.latent import LatentDesign
 from simstudy.simulate.designs.secondary import Secondary
 from simstudy.study.plan import PlanSettings
+from simstudy.study.plan.trials import is_genome_wide
 from simstudy.study.scenario import CommonSettings, RunSettings, Scenario
 
 Needs = dict[str, str]  # idle keys, each with words for what would make it count; a key stands for all below it
 
 _RUN = "`simstudy run`"
 _NOT_OF_A_PLAN = (*REPORT_KEYS, "mcse", "max_replicates", "jobs")
+_OF_THE_TAIL = ("null_maf", "tail_replicates", "tail_chains")
 _LAUNCHER = ("hydra/launcher", "hydra.launcher")
 
 
@@ -43,6 +45,10 @@ def check_plan(grid: Grid, scenarios: Sequence[Scenario], plan: PlanSettings) ->
     needs_twin = plan.measure in QUANTITIES and QUANTITIES[plan.measure].measure.needs_twin
     if plan.measure and not needs_twin:
         needs["null_replicates"] = "measure=adjusted_power"
+    if plan.measure and not is_genome_wide(plan.measure):
+        needs |= dict.fromkeys(["genome_wide", *_OF_THE_TAIL], "measure=genome_wide_power, or no `measure`")
+    elif scenarios[0].settings.genome_wide:
+        needs["alpha"] = "genome_wide=null, as a plan aims at one kind of level"
     if "matched" not in (plan.measure or ""):
         needs["false_positives"] = "measure=matched_power"
     needs |= {f"measures.{name}": f"measure={name}" for name in scenarios[0].settings.measures if name != plan.measure}
@@ -190,6 +196,10 @@ class _ScenarioUses:
             self._needs["null_replicates"] = "adjusted=true"
         if settings.mcse is None:
             self._needs.setdefault("max_replicates", "`mcse`")
+        if not settings.genome_wide:
+            self._needs = dict.fromkeys(_OF_THE_TAIL, "`genome_wide`") | self._needs
+        elif not settings.tail_replicates:
+            self._needs = dict.fromkeys(["null_maf", "tail_chains"], "tail_replicates above 0") | self._needs
         if not grid.has_launcher:
             self._needs.setdefault("jobs", "a launcher, such as hydra/launcher=slurm")
 
