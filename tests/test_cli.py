@@ -116,6 +116,8 @@ def test_mulm_holds_its_level_and_gains_power(founders, request, capsys):
         ("runs absent", "holds no study"),
         ("clean absent kep=[1]", "did you mean keep?"),
         ("clean absent keep=1,2", "write a list as [a,b]"),
+        ("run quickstart genome_wide=5e-8,1e-5", "genome_wide: cannot be swept"),
+        ("run quickstart genome_wide=5e-8 tail_replicates=8,16", "tail_replicates: cannot be swept"),
         ("run quickstart retry=true,false", "retry: cannot be swept"),
         ("run quickstart measures.a.cut=1,2", "measures.a.cut: cannot be swept"),
         ("fetch hapmap3 chromosom=4", "did you mean chromosome?"),

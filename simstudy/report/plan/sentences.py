@@ -57,7 +57,9 @@ def statement(plan: Plan, answer: Answer) -> str:
     if vary == SAMPLE_SIZE:
         text = f"With {label}, {value} subjects {interval} give {goal} to detect {_effect(answer)}"
     elif vary == EFFECT_SIZE and is_share(plan):
-        text = f"The smallest effect that {label} detects with {goal} is {_effect(answer, f'{value} {interval}')}"
+        text = (
+            f"The smallest effect that {label} detects with {goal} is that of {_effect(answer, f'{value} {interval}')}"
+        )
     else:
         text = f"With {label}, {vary} = {value} {interval} gives {goal} to detect {_effect(answer)}"
     note = f" Note that {answer.note}." if answer.note else ""
@@ -92,7 +94,7 @@ def methods_paragraph(plan: Plan, answer: Answer, version: str) -> str:
         f"We estimated power by simulation, in simstudy {version} with seed {scenario.settings.seed}.",
         answer.data.population if answer.data else "",
         scenario.design.describe(),
-        f"Each replicate was analysed with {answer.label} ({about['about']}{listed}){citations}.",
+        f"The method was {answer.label}: {about['about']}{citations}{listed}.",
         f"{answer.quantity.words.capitalize()} was {meaning}." if meaning else "",
         f"We simulated {len(answer.points)} values of {varied_words(plan)}, with {most:,} replicates near the answer "
         f"and {most // AT_THE_ANSWER:,} on either side of it, and fitted the probit of power against the square root "
@@ -139,7 +141,7 @@ def _effect(answer: Answer, size: str = "") -> str:
     if effect.causal_count == 1:
         return f"{'one' if kinds else 'a'} {snp} that explains {share}"
     if size:
-        return f"that of {effect.causal_count} {snp}s that together explain {share}"
+        return f"{effect.causal_count} {snp}s that together explain {share}"
     return f"a given one of {effect.causal_count} {snp}s that together explain {share}"
 
 

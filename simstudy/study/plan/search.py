@@ -133,7 +133,7 @@ class Search:
 
     def _allowed(self, step: float) -> float:
         """`step`, kept within the values that the design is known to allow."""
-        return float(np.clip(step, *(self._values.step_of(pick(self._points)) for pick in (min, max))))
+        return float(np.clip(step, self._values.step_of(min(self._points)), self._values.step_of(max(self._points))))
 
     def _farthest(self, near: int, stride: int, replicates: int) -> tuple[int, str]:
         """Simulate `near + stride`, or else the next step back that the design allows, and say what stopped it."""

@@ -147,7 +147,7 @@ class Trials:
         scenario = replace(scenario, settings=given.model_copy(update=plain | changes))
         workers = self._workers(scenario)
         where = ", ".join(f"{key}={value}" for key, value in scenario.values.items())
-        self.progress.step(f"{self.label} at {self.level:g}, {where}: {words}")
+        self.progress.step(f"{self.label} at a level of {self.level:g}, {where}: {words}")
         inspect(scenario)
         many, located = request(scenario, replicates)
         forget_failures(self.out, many, every=given.retry)
@@ -157,7 +157,11 @@ class Trials:
             return self._measured(scenario, given.replicates, words, **changes)
         if cell.own.failed.all():
             raise InputError(f"{self.label} failed in every replicate: {cell.causes().most_common(1)[0][0]}")
-        return {each.quantity.name: each for each in cell.measures() if each.alpha in (None, self.level)}
+        found = {}
+        for each in cell.measures():
+            if each.alpha in (None, self.level if is_genome_wide(each.quantity.name) else given.alpha[0]):
+                found[each.quantity.name] = each
+        return found
 
     def _workers(self, scenario: Scenario) -> int:
         """As many as fit in memory. If none does, the search ends: going on with other points would change numbers."""
