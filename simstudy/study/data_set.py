@@ -11,6 +11,8 @@ from simstudy.io import export
 from simstudy.io.folder import claim_folder
 from simstudy.io.provenance import Provenance, input_files
 from simstudy.settings import Settings
+from simstudy.simulate.engines.families import RELATIONS
+from simstudy.simulate.heredity import HeredityTruth
 from simstudy.study.replicate import draw
 from simstudy.study.scenario import Scenario
 from simstudy.study.series import series_of
@@ -44,6 +46,8 @@ def write_data_set(scenario: Scenario, replicate: int, sample: Sample, truth: Tr
         export.write_counts(sample, out)
     export.write_traits(sample, out, extras)
     export.write_truth(sample, truth, out)
+    if isinstance(truth, HeredityTruth):
+        _write_heredity(sample, truth, out)
     provenance = DataSetProvenance(
         seed=scenario.settings.seed,
         inputs=input_files(design.files()),
@@ -53,3 +57,9 @@ def write_data_set(scenario: Scenario, replicate: int, sample: Sample, truth: Tr
         achieved=dict(truth.achieved),
     )
     provenance.write(out)
+
+
+def _write_heredity(sample: Sample, truth: HeredityTruth, out: Path) -> None:
+    export.write_plink(sample, truth.background, out / "background.bed")
+    if relatives := truth.relatives:
+        export.write_relatives(sample, relatives.pairs, [RELATIONS[each] for each in relatives.relation], out)

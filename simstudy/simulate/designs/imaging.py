@@ -13,10 +13,12 @@ from simstudy.settings import InputError
 from simstudy.simulate.designs.design import Design, Draw
 from simstudy.simulate.effects.causal_snps import Candidates
 from simstudy.simulate.effects.pathways import Architecture, pathway_candidates
+from simstudy.simulate.effects.polygenic import PolygenicSettings
 from simstudy.simulate.effects.settings import EffectSettings
 from simstudy.simulate.effects.truth import truth_of
 from simstudy.simulate.evolution import EvolutionSettings
 from simstudy.simulate.founders import FounderSettings
+from simstudy.simulate.heredity import Heredity, draw_heredity
 from simstudy.simulate.observe.ancestry import hidden_groups
 from simstudy.simulate.observe.covariates import (
     Covariates,
@@ -31,6 +33,7 @@ from simstudy.simulate.observe.disease import DiseaseSettings, assumed_prevalenc
 from simstudy.simulate.observe.faults import Faults, describe_faults, idle_faults, requested_faults
 from simstudy.simulate.observe.genotyping import GeneSettings, Genotyping
 from simstudy.simulate.observe.recruitment import SampleSettings
+from simstudy.simulate.observe.relatives import kinship_of
 from simstudy.simulate.population import Population, evolve_population, load_population
 from simstudy.simulate.traits.anatomy import Anatomy
 from simstudy.simulate.traits.brain import NOISE_WORDS, Brains
@@ -48,6 +51,7 @@ class Imaging(Design):
     genes: GeneSettings = GeneSettings()
     traits: TraitSettings = TraitSettings()
     effect: EffectSettings = EffectSettings()
+    polygenic: PolygenicSettings = PolygenicSettings()
     disease: DiseaseSettings = DiseaseSettings()
     sample: SampleSettings = SampleSettings()
 
@@ -63,19 +67,41 @@ class Imaging(Design):
             )
         self.traits.model.check_effect(self.effect)
         self.sample.check(self.disease, self.evolution.size)
+        self._check_heredity()
         return self
+
+    def _check_heredity(self) -> None:
+        relatives = self.sample.relatives
+        share = self.polygenic.heritability + relatives.family_variance
+        if self.effect.size + share > 1 - 1e-9:
+            raise ValueError(
+                "effect.size, polygenic.heritability and sample.relatives.shared_environment are shares of one "
+                "variance, and must add up to less than 1"
+            )
+        if share and not self.traits.model.takes_familial:
+            key = "polygenic.heritability" if self.polygenic.heritability else "sample.relatives.shared_environment"
+            raise ValueError(f"{key}: does not apply to {self.traits.kind}")
+        if (relatives.dz or relatives.siblings) and self.evolution.engine == "resample":
+            raise ValueError(
+                "sample.relatives: evolution.engine=resample keeps no phase, so it has no haplotypes to transmit; "
+                "evolve phased founders, or take only identical twins"
+            )
+        if relatives.present and self.traits.noise == "reference":
+            raise ValueError("sample.relatives: the real subjects of traits.noise=reference are not each other's kin")
 
     def prepare(self, seed: int) -> Draw:
         anatomy = self._anatomy(seed)
         self._check_size(anatomy)
+        self.polygenic.check(len(anatomy.names))
         architecture = Architecture(anatomy, self.effect, self.traits.affected)
         founders, position = self._founders()
         if not self.evolve_each_replicate:
-            return self._prepare_in(load_population(founders, self.evolution, seed), position, anatomy, architecture)
+            population = load_population(founders, self.evolution, seed)
+            return self._prepare_in(population, position, anatomy, architecture, np.random.default_rng([seed, 2]))
 
         def draw(rng: np.random.Generator) -> tuple[Sample, Truth]:
             population = evolve_population(founders, self.evolution, rng)
-            sample, truth = self._prepare_in(population, position, anatomy, architecture)(rng)
+            sample, truth = self._prepare_in(population, position, anatomy, architecture, rng)(rng)
             return sample, replace(truth, achieved={**truth.achieved, **population.achieved})
 
         return draw
@@ -102,15 +128,21 @@ class Imaging(Design):
         return hidden
 
     def _prepare_in(
-        self, population: Population, position: Array | None, anatomy: Anatomy, architecture: Architecture
+        self,
+        population: Population,
+        position: Array | None,
+        anatomy: Anatomy,
+        architecture: Architecture,
+        rng: np.random.Generator,
     ) -> Draw:
         check_ancestry(self.traits, population)
-        candidates = pathway_candidates(population, self.effect, self.founders.maf)
-        return partial(self._draw, population, position, self.genes.of(population), anatomy, architecture, candidates)
+        heredity = draw_heredity(population, self.polygenic, self.sample.relatives, self.sample.n, rng)
+        candidates = pathway_candidates(heredity.population, self.effect, self.founders.maf)
+        return partial(self._draw, heredity, position, self.genes.of(population), anatomy, architecture, candidates)
 
     def _draw(
         self,
-        population: Population,
+        heredity: Heredity,
         position: Array | None,
         genes: Genes,
         anatomy: Anatomy,
@@ -120,19 +152,27 @@ class Imaging(Design):
     ) -> tuple[Sample, Truth]:
         # A stream for each stage keeps scenarios that differ in one setting alike in the rest.
         for_snps, for_rois, for_people, for_traits, for_cohort = rng.spawn(5)
-        model, effect = self.traits.model, self.effect
+        model, effect, population = self.traits.model, self.effect, heredity.population
         pathways = architecture.draw([snps.draw(for_snps) for snps in candidates], for_rois)
         causal = pathways[0].snps
         genotyping = Genotyping(population, genes, [] if effect.typed else causal.snps)
-        covariates = Covariates(population, anatomy, self.traits, position, for_people)
+        covariates = Covariates(population, anatomy, self.traits, position, heredity.families, for_people)
         on_level = model.acts_on_level(effect)
-        brains = Brains(anatomy, covariates, pathways, effect, for_people, noise=self.traits.noise, on_level=on_level)
+        brains = Brains(
+            anatomy, covariates, heredity, pathways, effect, for_people, noise=self.traits.noise, on_level=on_level
+        )
 
         slope = self.disease.slope(brains.disease_mean, brains.disease_weights, anatomy.classes)
         stage = draw_stages(slope * brains.disease_mean + effect.direct * causal.counts[0], self.disease, for_people)
         status = status_of(stage, self.sample.intermediate)
         prevalence = assumed_prevalence(self.disease, self.sample.intermediate)
-        screened, rows = self.sample.recruit(status, for_people, covariates.donors.turn if covariates.donors else None)
+        relatives = kinship = None
+        if heredity.families:
+            rows, relatives = self.sample.relatives.recruit(heredity.families, len(status), self.sample.n, for_people)
+            screened, kinship = rows, kinship_of(relatives, len(rows))
+        else:
+            turn = covariates.donors.turn if covariates.donors else None
+            screened, rows = self.sample.recruit(status, for_people, turn)
         faults = Faults(self.traits, self.sample.missing_calls, anatomy.sd, covariates.site, status, rows)
 
         def observe(people: Array, values: Array, calls: Array, rng: np.random.Generator) -> Sample:
@@ -147,7 +187,7 @@ class Imaging(Design):
         calls = genotyping.calls(rows)
         achieved |= anatomy.achieved(values)
         achieved |= faults.spoil(rows, values, calls, for_traits)
-        sample = observe(rows, values, calls, for_traits)
+        sample = replace(observe(rows, values, calls, for_traits), kinship=kinship)
 
         @cache
         def cohort() -> Sample:
@@ -163,11 +203,14 @@ class Imaging(Design):
         achieved |= self.disease.achieved(stage)
         achieved |= causal.achieved | architecture.achieved(pathways[0])
         truth = truth_of(pathways, effect, genotyping, anatomy, model.slopes(brains))
+        sample, truth = replace(sample, cohort=cohort), heredity.added_to(truth, rows, relatives)
+        if relatives:  # `NullSnps` describes unrelated subjects
+            return sample, replace(truth, achieved=achieved | self.sample.relatives.achieved(relatives, len(rows)))
         risk = None
         if effect.direct:
             risk = stage_risks(slope * brains.disease_mean, effect.direct * causal.counts[0], rows, stage, self.disease)
         null_snps = NullSnps(population.subpopulation_frequency, population.subpopulation[rows], effect.direct, risk)
-        return replace(sample, cohort=cohort), replace(truth, achieved=achieved, null_snps=null_snps)
+        return sample, replace(truth, achieved=achieved, null_snps=null_snps)
 
     def twin(self) -> Self:
         return self.model_copy(update={"effect": self.effect.twin()})
@@ -192,11 +235,13 @@ class Imaging(Design):
             self.effect.describe_pattern(named_rois=isinstance(self.traits.affected, tuple)),
             model.describe_effect(self.effect),
             self.effect.describe_spurious(),
+            self.polygenic.describe(),
             describe_ancestry_shift(self.traits, self._founders()[1]),
             describe_noise(self.traits),
             self.disease.describe(self.sample.intermediate, weighted=not self.effect.is_uniform),
             self.effect.describe_direct(),
             self.sample.describe(),
+            self.sample.relatives.describe(self.sample.n),
             describe_faults(self.traits, self.sample.missing_calls),
             describe_covariates(self.traits, self.sample),
             self.genes.describe(),
@@ -208,7 +253,7 @@ class Imaging(Design):
 
     def requested(self) -> dict[str, float]:
         asked = {"prevalence": self.disease.prevalence, "intermediate": self.disease.intermediate}
-        asked |= self.effect.requested()
+        asked |= self.effect.requested() | self.polygenic.requested() | self.sample.relatives.requested()
         if self.traits.noise == "reference":
             asked |= self._anatomy(0).requested()
         return asked | requested_noise(self.traits) | requested_faults(self.traits, self.sample.missing_calls)
@@ -226,13 +271,16 @@ class Imaging(Design):
         return self.traits.model.extras(sample.traits)
 
     def idle_keys(self) -> dict[str, str]:
+        of_traits = self.traits.idle_keys(self.effect, self.disease)
+        one_trait = self.traits.rois == 1 and "traits.rois" not in of_traits
         return {
             **self.evolution.idle_keys(self.founders),
             **self.genes.idle_keys(),
-            **self.traits.idle_keys(self.effect, self.disease),
+            **of_traits,
             **idle_effects(self.traits),
             **idle_faults(self.traits),
             **self.effect.idle_keys(),
+            **self.polygenic.idle_keys(self.sample.relatives.present, one_trait),
             **self.disease.idle_keys(),
             **self.sample.idle_keys(self.disease),
         }

@@ -33,6 +33,24 @@ class PolygenicSettings(Settings):
                 f"polygenic.loci: {self.loci:,} loci on {traits:,} traits exceed the limit of {_MOST_EFFECTS:,} effects"
             )
 
+    def requested(self) -> dict[str, float]:
+        if not self.heritability:
+            return {}
+        asked = {"heritability": self.heritability}
+        if self.correlation is not None:
+            asked["genetic_correlation"] = self.correlation
+        return asked
+
+    def idle_keys(self, relatives: bool, one_trait: bool) -> dict[str, str]:
+        idle = {}
+        if one_trait:
+            idle["polygenic.correlation"] = "traits.rois above 1"
+        if not self.heritability:
+            idle["polygenic.correlation"] = "polygenic.heritability above 0"
+            if not relatives:
+                idle["polygenic.loci"] = "polygenic.heritability above 0, or sample.relatives"
+        return idle
+
     def describe(self) -> str:
         if not self.heritability:
             return ""

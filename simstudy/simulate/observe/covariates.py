@@ -1,10 +1,13 @@
 """Age, sex, scanner site and ancestry: what they do to the traits, and what the analyst sees of them."""
 
+import re
+
 import numpy as np
 from scipy.linalg import eigh
 
 from simstudy.data import Array
 from simstudy.settings import InputError
+from simstudy.simulate.engines.families import DZ, MZ, Families
 from simstudy.simulate.observe.recruitment import SampleSettings
 from simstudy.simulate.population import Population
 from simstudy.simulate.traits.anatomy import Anatomy
@@ -26,6 +29,7 @@ class Covariates:
         anatomy: Anatomy,
         settings: SharedSettings,
         position: Array | None,
+        families: Families | None,
         rng: np.random.Generator,
     ) -> None:
         size, self._population, self._settings = len(population), population, settings
@@ -42,13 +46,15 @@ class Covariates:
             self._names, centre = ["age", "sex"], np.array([_AGE_MEAN, 0.5])
             slopes = [0, 0] if self.donors else [settings.age_effect / _AGE_SD, settings.sex_effect]
             effects = np.outer(slopes, anatomy.sd)
+        self.site = rng.integers(settings.sites, size=size)
+        if families:
+            self._share_within(families)
         if position is None:
             along_chain = population.subpopulation / max(len(population.subpopulation_names) - 1, 1)
         else:
             along_chain = position[population.subpopulation]
         self._causes = np.column_stack([self._own - centre, along_chain - along_chain.mean()])
         self._effects = np.vstack([effects, settings.ancestry_shift * anatomy.sd])
-        self.site = rng.integers(settings.sites, size=size)
         site_sd = settings.site_sd if settings.sites > 1 else 0
         self._site_shift = rng.normal(0, site_sd, (settings.sites, len(anatomy.sd))) * anatomy.sd
 
@@ -61,6 +67,14 @@ class Covariates:
         if _sites_differ_in_noise(settings):
             by_site = _unit_mean_square(np.geomspace(1, settings.site_noise, settings.sites))[self.site]
             self._scale = by_site if self._scale is None else self._scale * by_site
+
+    def _share_within(self, families: Families) -> None:
+        """Relatives get one site, twins one age, and identical twins one sex."""
+        self.site[families.pairs[:, 1]] = self.site[families.pairs[:, 0]]
+        for words, pairs in (({"age"}, families.among(MZ, DZ)), ({"sex", "gender"}, families.among(MZ))):
+            for column, name in enumerate(self._names):
+                if words.intersection(re.findall("[a-z]+", name.lower())):
+                    self._own[pairs[:, 1], column] = self._own[pairs[:, 0], column]
 
     def on_sum(self, weights: Array) -> Array:
         """Everyone's effect on a weighted sum of the true traits. A scanner changes only the measurement."""

@@ -8,6 +8,7 @@ from pydantic import Field, PositiveInt, model_validator
 from simstudy.data import Array
 from simstudy.settings import InputError, Settings, Share
 from simstudy.simulate.observe.disease import DiseaseSettings, assumed_prevalence
+from simstudy.simulate.observe.relatives import RelativeSettings
 from simstudy.simulate.observe.sampling import fill_quotas
 
 
@@ -20,6 +21,7 @@ class SampleSettings(Settings):
     ancestry: Literal["labels", "components", "none"] = "labels"  # the covariates that stand for it
     components: Annotated[int, Field(ge=1, le=50)] = 4
     missing_calls: Share = 0.0
+    relatives: RelativeSettings = RelativeSettings()
 
     @model_validator(mode="after")
     def _some_controls(self) -> Self:
@@ -47,6 +49,14 @@ class SampleSettings(Settings):
             "against_cases": 1 - disease.prevalence - disease.intermediate,
         }
         eligible = 1 - left_out.get(self.intermediate, 0)
+        self.relatives.check(self.n)
+        if self.relatives.present and self.design != "cohort":
+            raise ValueError("sample.relatives: pairs are recruited whatever their status; set sample.design=cohort")
+        if self.relatives.present and eligible < 1:
+            raise ValueError(
+                "sample.relatives: leaving out a stage of disease would split pairs; "
+                "set sample.intermediate=as_controls or as_cases"
+            )
         wanted = {"subjects": (self.n, eligible)}
         if self.design == "case_control":
             cases, controls = self.quotas
@@ -61,7 +71,7 @@ class SampleSettings(Settings):
                 )
 
     def idle_keys(self, disease: DiseaseSettings) -> dict[str, str]:
-        idle = {}
+        idle = self.relatives.idle_keys()
         if self.ancestry != "components":
             idle["sample.components"] = "sample.ancestry=components"
         if not disease.intermediate:

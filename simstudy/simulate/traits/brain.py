@@ -1,5 +1,7 @@
 """One replicate's true traits: noise, covariates and genetic effects. Each kind of trait measures them in its way."""
 
+import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -7,11 +9,15 @@ import numpy as np
 from simstudy.data import Array
 from simstudy.simulate.effects.pathways import Pathway
 from simstudy.simulate.effects.settings import EffectSettings
+from simstudy.simulate.heredity import Heredity
 from simstudy.simulate.observe.covariates import Covariates
 from simstudy.simulate.traits.anatomy import Anatomy
+from simstudy.simulate.traits.familial import Familial, Parts
+from simstudy.simulate.traits.normal_noise import NormalNoise
 
 NOISE_WORDS = {"normal": "normal", "heavy": "heavy-tailed", "skewed": "skewed", "reference": "the subjects' own"}
 _TUKEY_H, _TUKEY_G = 0.15, 0.5  # excess kurtosis of 7.2; skewness of 1.75
+_ACHIEVED_PEOPLE = 2000  # bounds the cost of measuring the familial shares
 
 
 class Levels(NamedTuple):
@@ -19,8 +25,9 @@ class Levels(NamedTuple):
 
     values: Array
     genetic: Array  # part of `values` only if the SNPs act on the level
-    noise: Array
-    normal: Array  # the noise before it was reshaped
+    noise: Array  # all that is due to neither the covariates nor the tested SNPs
+    normal: Array  # the own noise, before it was reshaped and scaled
+    familial: Parts
 
 
 class Brains:
@@ -34,6 +41,7 @@ class Brains:
         self,
         anatomy: Anatomy,
         covariates: Covariates,
+        heredity: Heredity,
         pathways: list[Pathway],
         effect: EffectSettings,
         rng: np.random.Generator,
@@ -48,15 +56,18 @@ class Brains:
         causal = pathways[0]
         self.disease_weights = np.zeros(len(anatomy.names))
         self.disease_weights[causal.traits] = causal.direction / np.abs(causal.direction).sum()
-        with_mean = anatomy.covariance_with(self.disease_weights)
-        variance = with_mean @ self.disease_weights
-        self._regression = with_mean / variance
+        self._heredity = heredity
+        for_level, self._for_slope = rng.spawn(2)
+        of_own, of_familial = (self.disease_weights * scale for scale in self._scales(on_level))
+        self._familial = Familial(heredity, anatomy, of_familial, for_level)
+        variance = anatomy.covariance_with(of_own) @ of_own + self._familial.variance
         if donors := covariates.donors:
-            self._mean_noise = (donors.residuals @ self.disease_weights)[donors.subject]
+            mean_noise = (donors.residuals @ of_own)[donors.subject] + self._familial.sums
         else:
-            self._mean_noise = rng.normal(0, np.sqrt(variance), causal.snps.scores.shape[1])
-        scale = covariates.ancestry_scale
-        mean_noise = self._mean_noise if scale is None else scale * self._mean_noise
+            self._own = NormalNoise(anatomy, of_own, len(heredity.population), rng)
+            mean_noise = self._own.sums + self._familial.sums
+        if covariates.ancestry_scale is not None:
+            mean_noise *= covariates.ancestry_scale
         self.disease_mean = mean_noise + covariates.on_sum(self.disease_weights)
         self._share_of_mean = 0.0
         if on_level:
@@ -68,29 +79,50 @@ class Brains:
     def draw(self, rows: Array, rng: np.random.Generator) -> Levels:
         """The traits of some people."""
         anatomy, shifts = self.anatomy, self.covariates.on_traits(rows)
+        familial = self._familial.draw(rows)
         if donors := self.covariates.donors:
             normal = donors.residuals[donors.subject[rows]]
-            noise = self.shaped(rows, normal)
+            noise = self.noise(rows, normal, familial, self._on_level)
             values = donors.values[donors.subject[rows]] + shifts + (noise - normal)  # rounding breaks no tie
         else:
-            normal = anatomy.draw(len(rows), rng)
-            normal += np.outer(self._mean_noise[rows] - normal @ self.disease_weights, self._regression)
-            noise = self.shaped(rows, normal)
+            normal = self._own.draw(rows, rng)
+            noise = self.noise(rows, normal, familial, self._on_level)
             values = anatomy.mean + shifts + noise
         genetic = np.zeros_like(noise)
         for pathway in self.pathways:
             genetic[:, pathway.traits] = pathway.snps.scores[:, rows].T @ self._effects(pathway)
         if self._on_level:
             values += genetic
-        return Levels(values, genetic, noise, normal)
+        return Levels(values, genetic, noise, normal, familial)
+
+    @cached_property
+    def other_familial(self) -> Familial:
+        """Parts that are independent of those in the level, for a second quantity such as a slope."""
+        return Familial(self._heredity, self.anatomy, self.disease_weights, self._for_slope)
+
+    def _scales(self, with_effect: bool) -> tuple[Array, Array]:
+        """The factors (q,) of the own noise and of the familial parts, which together keep the anatomy's variance.
+
+        The parts' shares are of a variance that includes the SNPs' effect, so they grow where there is one.
+        """
+        left = np.ones(len(self.anatomy.names))
+        if with_effect:
+            left[np.concatenate([pathway.traits for pathway in self.pathways])] -= self.effect.size
+        return np.sqrt(1 - self._heredity.share / left), 1 / np.sqrt(left)
 
     def _effects(self, pathway: Pathway) -> Array:
         """(r, k): of a pathway's scores on its traits, in the traits' units."""
         return pathway.loadings * (self.ratio * self.anatomy.sd[pathway.traits])
 
-    def shaped(self, rows: Array, normal: Array) -> Array:
-        """Some people's noise, in the requested shape and at the SDs of their sites and subpopulations."""
-        return self.covariates.scaled(rows, self._reshaped(normal))
+    def noise(self, rows: Array, normal: Array, familial: Parts, with_effect: bool) -> Array:
+        """Some people's own noise in the requested shape, and their familial parts, at their sites' and groups' SDs."""
+        noise = self._reshaped(normal)
+        if familial:
+            of_own, of_familial = self._scales(with_effect)
+            noise = noise * of_own
+            for part in familial.values():
+                noise += part * of_familial
+        return self.covariates.scaled(rows, noise)
 
     def _reshaped(self, normal: Array) -> Array:
         """Normal noise with the requested marginal distribution and the same variance (Tukey's g and h)."""
@@ -101,23 +133,45 @@ class Brains:
             return normal * np.exp(h * z**2 / 2) * (1 - 2 * h) ** 0.75
         return self.anatomy.sd * np.expm1(g * z - g**2 / 2) / np.sqrt(np.expm1(g**2))
 
-    def achieved(self, rows: Array, weights: Array, genetic: Array, noise: Array) -> dict[str, float]:
+    def achieved(
+        self, rows: Array, weights: Array, genetic: Array, noise: Array, familial: Parts | None = None
+    ) -> dict[str, float]:
         """The variance explained in the disease ROIs and in their mean, where `genetic` is added to `noise`."""
         signal = self.pathways[0].traits
         sd = self.anatomy.sd[signal]
         scaled = genetic[:, signal] / sd
         explained = self.explained(rows, weights, scaled, scaled + noise[:, signal] / sd)
         of_noise = self.covariates.achieved(rows, noise, self.anatomy.sd)
-        return {"variance_explained_of_mean": self._share_of_mean, **explained, **of_noise}
+        of_families = self._familial_shares(rows, weights, genetic, noise, familial) if familial else {}
+        return {"variance_explained_of_mean": self._share_of_mean, **explained, **of_noise, **of_families}
+
+    def _familial_shares(
+        self, rows: Array, weights: Array, genetic: Array, noise: Array, familial: Parts
+    ) -> dict[str, float]:
+        """What the `familial` parts of `noise` achieved in all traits, where `genetic` is added to it."""
+        some, sd = slice(None, None, math.ceil(len(rows) / _ACHIEVED_PEOPLE)), self.anatomy.sd
+        rows, weights, scale = rows[some], weights[some], self._scales(with_effect=True)[1] / sd
+        total = np.sum(self._within(rows, weights, (genetic[some] + noise[some]) / sd) ** 2)
+        if not total:  # too few people to vary
+            return {}
+        parts = {
+            name: self._within(rows, weights, self.covariates.scaled(rows, part[some] * scale))
+            for name, part in familial.items()
+        }
+        achieved = {name: float(np.sum(part**2) / total) for name, part in parts.items()}
+        if "heritability" in parts and (q := len(sd)) > 1:
+            summed = np.sum(parts["heritability"] / np.linalg.norm(parts["heritability"], axis=0), axis=1)
+            achieved["genetic_correlation"] = float((summed @ summed - q) / (q * (q - 1)))
+        return achieved
+
+    def _within(self, rows: Array, weights: Array, values: Array) -> Array:
+        """`values` (n, k) less their subpopulations' means, and times the roots of the `weights`."""
+        member = self.covariates.subpopulations(rows)
+        means = (member.T * weights) @ values / (weights @ member)[:, None]
+        return np.sqrt(weights)[:, None] * (values - member @ means)
 
     def explained(self, rows: Array, weights: Array, genetic: Array, total: Array) -> dict[str, float]:
         """The share of the variance of `total` that is `genetic`, both (n, k), within subpopulations."""
-        member = self.covariates.subpopulations(rows)
-
-        def squares(values: Array) -> float:
-            means = (member.T * weights) @ values / (weights @ member)[:, None]
-            return float(np.sum(weights @ (values - member @ means) ** 2))
-
-        of_genes = squares(genetic)
-        share = of_genes / squares(total) if of_genes else 0.0  # real traits may be constant in a sample
+        of_genes, of_all = (float(np.sum(self._within(rows, weights, each) ** 2)) for each in (genetic, total))
+        share = of_genes / of_all if of_genes else 0.0  # real traits may be constant in a sample
         return {"variance_explained": share, "variance_explained_per_snp": share / len(self.pathways[0].snps.snps)}

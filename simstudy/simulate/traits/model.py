@@ -25,6 +25,7 @@ class TraitModel(Settings):
     """
 
     kind: ClassVar[str]  # the value of `traits.kind` that chooses it
+    takes_familial: ClassVar[bool] = True  # whether a polygenic background and a family's environment reach its values
     own_keys: ClassVar[tuple[str, ...]] = ()  # keys outside its section that do nothing with other kinds
 
     def check(self, shared: SharedSettings) -> None:
@@ -47,7 +48,7 @@ class TraitModel(Settings):
     def measure(self, brains: Brains, rows: Array, weights: Array, rng: np.random.Generator) -> tuple[Array, Achieved]:
         """The values of some people, and what was achieved in them, under sampling `weights` (n,)."""
         drawn = brains.draw(rows, rng)
-        return drawn.values, brains.achieved(rows, weights, drawn.genetic, drawn.noise)
+        return drawn.values, brains.achieved(rows, weights, drawn.genetic, drawn.noise, drawn.familial)
 
     def traits(self, values: Array, anatomy: Anatomy) -> Traits:
         """Measured `values` with their names and layout."""

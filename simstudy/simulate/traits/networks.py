@@ -16,6 +16,7 @@ from simstudy.simulate.traits.settings import SharedSettings
 
 class Networks(TraitModel):
     kind = "networks"
+    takes_familial = False
 
     noise: PositiveFloat = 0.1  # the SD added to each covariance; published: 1
     floor: Probability = 0.05  # the least eigenvalue, as a share of the mean variance

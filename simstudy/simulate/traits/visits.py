@@ -48,9 +48,12 @@ class Visits(TraitModel):
     def measure(self, brains: Brains, rows: Array, weights: Array, rng: np.random.Generator) -> tuple[Array, Achieved]:
         """The values are (n, t, q), and NaN at a missed visit."""
         level, sd = brains.draw(rows, rng), brains.anatomy.sd
-        own = brains.anatomy.draw(len(rows), rng)
-        slope_noise = brains.shaped(rows, self.correlation * level.normal + np.sqrt(1 - self.correlation**2) * own)
-        change = slope_noise if brains.effect.acts_on == "level" else slope_noise + level.genetic
+        normal = self._correlated(level.normal, brains.anatomy.draw(len(rows), rng))
+        others = brains.other_familial.draw(rows) if level.familial else {}
+        familial = {name: self._correlated(level.familial[name], other) for name, other in others.items()}
+        on_slope = brains.effect.acts_on != "level"
+        slope_noise = brains.noise(rows, normal, familial, on_slope)
+        change = slope_noise + level.genetic if on_slope else slope_noise
         slope = self.slope_sd * change
 
         elapsed = np.subtract(self.times, self.times[0])
@@ -58,8 +61,13 @@ class Visits(TraitModel):
         values = brains.covariates.scaled(rows, values)
         values += level.values[:, None] + slope[:, None] * elapsed[:, None]
         values[(rng.random(values.shape[:2]) < self.missed) & (elapsed > 0)] = np.nan
-        noise = level.noise if self.acts_on_level(brains.effect) else slope_noise
-        return values, brains.achieved(rows, weights, level.genetic, noise)
+        if self.acts_on_level(brains.effect):
+            return values, brains.achieved(rows, weights, level.genetic, level.noise, level.familial)
+        return values, brains.achieved(rows, weights, level.genetic, slope_noise, familial)
+
+    def _correlated(self, of_level: Array, other: Array) -> Array:
+        """A part of the slope, from that of the level and an independent one."""
+        return self.correlation * of_level + np.sqrt(1 - self.correlation**2) * other
 
     def traits(self, values: Array, anatomy: Anatomy) -> Traits:
         return Traits(values, anatomy.names, "visits", read_only(np.array(self.times, float)))

@@ -40,7 +40,7 @@ class Voxels(TraitModel):
         assert isinstance(brains.anatomy, _Field)
         drawn = brains.draw(rows, rng)
         snr_ratio = brains.anatomy.snr_ratio(brains.pathways[0].traits, drawn.noise)
-        return drawn.values, brains.achieved(rows, weights, drawn.genetic, drawn.noise) | snr_ratio
+        return drawn.values, brains.achieved(rows, weights, drawn.genetic, drawn.noise, drawn.familial) | snr_ratio
 
     def traits(self, values: Array, anatomy: Anatomy) -> Traits:
         assert isinstance(anatomy, _Field)
