@@ -151,10 +151,12 @@ def test_voxels_are_heritable_and_keep_their_smoothness():
     np.testing.assert_allclose(np.corrcoef(y.T), np.corrcoef(adjusted(plain.traits.values, plain).T), atol=0.12)
 
 
-def test_real_residuals_take_a_background(inputs):
+def test_real_residuals_take_a_background_but_no_relatives(inputs):
     keys = {"traits.reference": inputs["@reference.tsv"], "traits.columns": list("abcdef"), "traits.noise": "reference"}
     keys |= BACKGROUND | {"effect.size": 0, "polygenic.loci": 50, "sample.n": 2000}
     assert within_error([explained(t.background.imputed(), s.traits.values, s) for s, t in replicates(keys, 10)], 0.5)
+    with pytest.raises(InputError, match="not each other's kin"):
+        design_of(keys | {"sample.relatives.mz": 0.5})
 
 
 def test_twins_share_an_age_and_identical_twins_a_sex_and_genotypes():
@@ -169,6 +171,7 @@ def test_twins_share_an_age_and_identical_twins_a_sex_and_genotypes():
         assert np.array_equal(genotypes[first], genotypes[second]) == (relation == MZ)
     assert sample.kinship.nnz == 4000 + 3600
     assert sample.cohort().kinship is sample.kinship
+    assert sample.cohort().cohort is None  # a cycle would keep each replicate in memory
 
 
 def test_twins_share_the_age_and_sex_of_a_reference_table(inputs, tmp_path):

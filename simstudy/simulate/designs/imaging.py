@@ -203,14 +203,15 @@ class Imaging(Design):
         achieved |= self.disease.achieved(stage)
         achieved |= causal.achieved | architecture.achieved(pathways[0])
         truth = truth_of(pathways, effect, genotyping, anatomy, model.slopes(brains))
-        sample, truth = replace(sample, cohort=cohort), heredity.added_to(truth, rows, relatives)
-        if relatives:  # `NullSnps` describes unrelated subjects
-            return sample, replace(truth, achieved=achieved | self.sample.relatives.achieved(relatives, len(rows)))
+        truth = heredity.added_to(truth, rows, relatives)
+        if relatives:  # the truth gets no `NullSnps`, which describes unrelated subjects
+            achieved |= self.sample.relatives.achieved(relatives, len(rows))
+            return replace(sample, cohort=cohort), replace(truth, achieved=achieved)
         risk = None
         if effect.direct:
             risk = stage_risks(slope * brains.disease_mean, effect.direct * causal.counts[0], rows, stage, self.disease)
         null_snps = NullSnps(population.subpopulation_frequency, population.subpopulation[rows], effect.direct, risk)
-        return sample, replace(truth, achieved=achieved, null_snps=null_snps)
+        return replace(sample, cohort=cohort), replace(truth, achieved=achieved, null_snps=null_snps)
 
     def twin(self) -> Self:
         return self.model_copy(update={"effect": self.effect.twin()})
