@@ -151,6 +151,12 @@ def test_want_of_memory_ends_the_search_and_gives_no_other_number(monkeypatch):
     assert "a sample of 16,000 from a population of 20,000 needs" in row.note
 
 
+def test_a_sample_that_cannot_fit_is_refused_before_its_population_is_made(monkeypatch):
+    monkeypatch.setattr(memory, "available_memory", lambda: 2e7)
+    with pytest.raises(InputError, match=r"sample\.n: a sample of 40,000 from a population of 40,000 needs"):
+        api.plan(None, ONE_TRAIT | {"sample.n": 40_000, "vary": "effect.size"})
+
+
 @pytest.mark.parametrize(("on_terminal", "quiet"), [(True, False), (False, False), (False, True)])
 def test_a_terminal_shows_every_step_and_a_log_the_slow_ones(on_terminal, quiet, capsys, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: on_terminal)

@@ -81,7 +81,7 @@ def test_an_answer_just_inside_the_limit_of_the_design_is_found():
 
 @pytest.mark.parametrize(
     ("power", "most", "cause"),
-    [(z_test, 20_000, "too many"), (lambda n: 0, np.inf, "as far as 2,000,000"), (lambda n: 1, np.inf, "as far as 1$")],
+    [(z_test, 20_000, "too many"), (lambda n: 0, np.inf, "at 2,000,000;"), (lambda n: 1, np.inf, "at 1;")],
 )
 def test_a_target_out_of_reach_is_given_up_cheaply_with_its_cause(power, most, cause):
     search = search_of(power, 0, most=most)

@@ -121,7 +121,8 @@ def _level(answer: Answer, end: str = "") -> str:
             return f" at a per-test level of {level}{end}"
         return f" at a level of {level} for each {unit} (corrected for its traits, but not for other {unit}s){end}"
     is_fdr = method.correction == "fdr" and not answer.quantity.measure.needs_twin
-    scope = f" over the {data.snps:,} simulated SNPs" if data and data.snps > 1 else ""
+    units = "the" if unit == "SNP" else f"the {unit}s of the"
+    scope = f" over {units} {data.snps:,} simulated SNPs" if data and data.snps > 1 else ""
     if scope and data and data.traits > 1:
         scope += " and all traits"
     return f" at a {'false discovery rate' if is_fdr else 'family-wise level'} of {level}{scope}{end}"

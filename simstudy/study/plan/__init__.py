@@ -12,6 +12,7 @@ from simstudy.measures.estimate import Estimate
 from simstudy.measures.families.power import POWER
 from simstudy.plugins.keys import repeated_on_discovery
 from simstudy.settings import InputError
+from simstudy.study.plan.memory import workers_that_fit
 from simstudy.study.plan.progress import Progress
 from simstudy.study.plan.results import Answer, Plan
 from simstudy.study.plan.search import OutOfReachError, Range, Search
@@ -41,13 +42,17 @@ def plan(study: Study, settings: PlanSettings, varied: Varied, out: Path, quiet:
     with progress.shown():
         ranges = [_range(scenario, settings.vary) for scenario in scenarios]
         for scenario in scenarios:
+            workers_that_fit(scenario)
             inspect(scenario)
         claim_folder(out, "plan")
         for scenario, values in zip(scenarios, ranges, strict=True):
             for label, method in scenario.methods.items():
                 alone = replace(scenario, methods={label: method})
                 for level in genome_wide or scenario.settings.alpha[:1]:
-                    answers.append(_answer(Trials(alone, level, varied, out, progress), settings, values))
+                    try:
+                        answers.append(_answer(Trials(alone, level, varied, out, progress), settings, values))
+                    except OutOfReachError as error:  # memory ran short outside the search
+                        raise InputError(str(error)) from error
     return Plan(study, settings, answers)
 
 

@@ -72,7 +72,7 @@ class Search:
         while True:
             far, limit = self._farthest(near, direction * _STEPS, _GLANCE)
             if not self._values.step_of(self._values.least) < far < self._values.step_of(self._values.most):
-                limit = f"searched as far as {self._values.at(far):,.10g}"
+                limit = "the search goes no further"
             if self._is_short(far) != is_short:
                 return min(near, far), max(near, far)
             if limit:

@@ -6,10 +6,6 @@ from math import ceil
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from threadpoolctl import threadpool_limits
-
-from simstudy.data import Sample
-from simstudy.io.memory import available_memory, require_memory
 from simstudy.measures.catalogue import QUANTITIES, Measured
 from simstudy.measures.estimate import Estimate
 from simstudy.measures.families.genome_wide import GENOME_WIDE_ADJUSTED_POWER, GENOME_WIDE_POWER, GenomeWide
@@ -17,16 +13,16 @@ from simstudy.measures.families.power import ADJUSTED_POWER, POWER
 from simstudy.measures.measure import Quantity
 from simstudy.measures.verdicts import Verdict, verdict
 from simstudy.settings import InputError
-from simstudy.simulate.designs.imaging import Imaging
 from simstudy.study.cell import Cell
+from simstudy.study.plan.first_sample import first_sample
+from simstudy.study.plan.memory import workers_that_fit
 from simstudy.study.plan.progress import Progress
 from simstudy.study.plan.search import AT_THE_ANSWER, OutOfReachError
-from simstudy.study.replicate import draw
 from simstudy.study.request import inspect, request
 from simstudy.study.retry import forget_failures
-from simstudy.study.runner import available_cores, fill_store
+from simstudy.study.runner import fill_store
 from simstudy.study.scenario import Scenario
-from simstudy.study.series import merge, series_of
+from simstudy.study.series import merge
 
 Varied = Callable[[Scenario, float], Scenario]  # sets the planned key to another value
 
@@ -71,10 +67,6 @@ class Trials:
 
     def __post_init__(self) -> None:
         (self.label,) = self.scenario.methods
-        self._bytes = 0.0, 0.0  # of a person of the population, and of a subject
-        if isinstance(self.scenario.design, Imaging) and (sample := _first_sample(self.scenario)):
-            snps = sample.genotypes.shape[1]
-            self._bytes = snps + 400, 2 * snps + 6 * sample.traits.values.nbytes / len(sample)
 
     def at(self, value: float) -> Scenario:
         return replace(self.varied(self.scenario, value), methods=self.scenario.methods)
@@ -99,7 +91,7 @@ class Trials:
             if not is_genome_wide(measure):
                 changes["null_replicates"] = max(changes["null_replicates"], ceil(2 / self.level))
             elif settings.tail_replicates:  # the threshold lies in the tail
-                self._workers(scenario)
+                _workers(scenario)  # before its first sample is drawn
                 share = min(replicates / (AT_THE_ANSWER * settings.replicates), 1)
                 changes["tail_replicates"] = max(ceil(share * max(_affordable_tails(scenario), _FEWEST_TAILS)), 3)
         found = self._measured(scenario, replicates, f"{replicates:,} replicates", **changes)
@@ -135,7 +127,7 @@ class Trials:
 
     def data(self, scenario: Scenario) -> Data | None:
         """None if the first replicate cannot be drawn."""
-        if not (sample := _first_sample(scenario)):
+        if not (sample := first_sample(scenario)):
             return None
         population = str(scenario.design.population(scenario.settings.seed).get("text", ""))
         return Data(*sample.genotypes.shape, len(sample.traits.names), inspect(scenario)[self.label], population)
@@ -145,7 +137,7 @@ class Trials:
         given = scenario.settings
         plain = {"adjusted": False, "tail_replicates": 0, "measures": {}}
         scenario = replace(scenario, settings=given.model_copy(update=plain | changes))
-        workers = self._workers(scenario)
+        workers = _workers(scenario)
         where = ", ".join(f"{key}={value}" for key, value in scenario.values.items())
         self.progress.step(f"{self.label} at a level of {self.level:g}, {where}: {words}")
         inspect(scenario)
@@ -163,36 +155,19 @@ class Trials:
                 found[each.quantity.name] = each
         return found
 
-    def _workers(self, scenario: Scenario) -> int:
-        """As many as fit in memory. If none does, the search ends: going on with other points would change numbers."""
-        design, start, workers = scenario.design, self.scenario.design, scenario.settings.workers or available_cores()
-        if not (isinstance(design, Imaging) and isinstance(start, Imaging)):
-            return workers
-        if design.evolution.size <= start.evolution.size:
-            return workers
-        needed = design.evolution.size * self._bytes[0] + design.sample.n * self._bytes[1]
-        try:
-            require_memory(needed, f"a sample of {design.sample.n:,} from a population of {design.evolution.size:,}")
-        except InputError as error:
-            raise OutOfReachError(str(error)) from error
-        return max(1, min(workers, int(available_memory() / (needed + 1)) - 1))  # this process holds a population too
 
-
-def _first_sample(scenario: Scenario) -> Sample | None:
-    """None if that replicate fails."""
+def _workers(scenario: Scenario) -> int:
+    """If none fits in memory, the search ends: going on with other points would make numbers depend on the machine."""
     try:
-        with threadpool_limits(1):
-            return draw(series_of(scenario), 0)[0]
-    except (InputError, MemoryError):
-        raise
-    except Exception:  # the store has it as a failure row
-        return None
+        return workers_that_fit(scenario)
+    except InputError as error:
+        raise OutOfReachError(str(error)) from error
 
 
 def _affordable_tails(scenario: Scenario) -> int:
     """Tail replicates: as many as were set, or else as many as the sample's size allows, which may be none."""
     settings = scenario.settings
-    if "tail_replicates" in settings.model_fields_set or not (sample := _first_sample(scenario)):
+    if "tail_replicates" in settings.model_fields_set or not (sample := first_sample(scenario)):
         return settings.tail_replicates
     cost = len(sample) + sample.traits.values.size / _TRAITS_PER_SNP
     count = min(settings.tail_replicates, int(_TAIL_SUBJECTS / cost))
