@@ -154,7 +154,7 @@ def test_want_of_memory_ends_the_search_and_gives_no_other_number(monkeypatch):
 def test_a_sample_that_cannot_fit_is_refused_before_its_population_is_made(monkeypatch):
     monkeypatch.setattr(memory, "available_memory", lambda: 2e7)
     with pytest.raises(InputError, match=r"sample\.n: a sample of 40,000 from a population of 40,000 needs"):
-        api.plan(None, ONE_TRAIT | {"sample.n": 40_000, "vary": "effect.size"})
+        api.plan(None, ONE_TRAIT | {"sample.n": 40_000, "vary": "effect.size", "genome_wide": 5e-8})
 
 
 @pytest.mark.parametrize(("on_terminal", "quiet"), [(True, False), (False, False), (False, True)])

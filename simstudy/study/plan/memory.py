@@ -32,7 +32,7 @@ def workers_that_fit(scenario: Scenario) -> int:
     if not sample:
         return workers
     people, subjects, snps = design.evolution.size, design.sample.n, sample.genotypes.shape[1]
-    of_a_subject = 2 * snps + _TRAIT_COPIES * sample.traits.values.nbytes / len(sample)
+    of_a_subject = 3 * snps + _TRAIT_COPIES * sample.traits.values.nbytes / len(sample)
     needed = people * (snps + _PERSON_BYTES) + subjects * of_a_subject
     require_memory(needed, f"sample.n: a sample of {subjects:,} from a population of {people:,}")
     return max(1, min(workers, int(available_memory() / needed) - 1))  # this process holds a population too
