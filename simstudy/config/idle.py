@@ -194,6 +194,8 @@ class _ScenarioUses:
         settings = scenario.settings
         if not settings.adjusted and "adjusted" not in of_the_verb:
             self._needs["null_replicates"] = "adjusted=true"
+        elif "adjusted" not in of_the_verb and 0 < (settings.null_replicates or 0) < settings.replicates:
+            self._needs.setdefault("null_replicates", "a value above `replicates`")
         if settings.mcse is None:
             self._needs.setdefault("max_replicates", "`mcse`")
         if not settings.genome_wide:

@@ -32,7 +32,7 @@ def _written_by(folder: Path, verb: str) -> bool:
     writers = {_writer_of(path) for path in records} - {None}
     if writers:
         return verb in writers
-    return verb == "plan" and any(folder.glob(_BLOCKS))  # a plan has a store and no provenance
+    return verb == "plan" and any(folder.glob(_BLOCKS))  # a plan writes its provenance last
 
 
 def _writer_of(path: Path) -> str | None:

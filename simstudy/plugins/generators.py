@@ -49,7 +49,7 @@ class UserDesign(Design):
             if len(truth.labels) != len(sample.genotypes.snps) or len(sample) != sample.genotypes.shape[0]:
                 raise InputError("generator: the genotypes, the covariates and the truth's labels differ in size")
             if is_null:
-                truth = Truth(np.full_like(truth.labels, NULL), effects=truth.effects)
+                truth = Truth(np.full_like(truth.labels, NULL), effects=truth.effects, null_snps=truth.null_snps)
             return sample, truth
 
         return draw

@@ -18,5 +18,14 @@ def _from_format_1(manifest: dict[str, Any]) -> None:
     for scenario in manifest["scenarios"]:
         scenario |= {"measures": {}, "genome_wide": [], "tail": None}
         design = scenario["design"]
+        if design["class"] == "simstudy.simulate.imaging:Imaging":
+            _keep_imaging_data(design["settings"])
         design["class"] = moved.get(design["class"], design["class"])
     manifest["format_version"] = 2
+
+
+def _keep_imaging_data(settings: dict[str, Any]) -> None:
+    """State what format 1 took for granted, so that a replay draws the stored data."""
+    settings["evolution"]["chain"] = "alphabetical"
+    settings["traits"]["structure"] = "weak"
+    settings["effect"]["maf_tolerance"] /= settings["effect"]["maf"]

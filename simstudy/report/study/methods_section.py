@@ -1,17 +1,13 @@
 """A paper's methods section, written from the settings: aims, data, estimands, methods and measures."""
 
-import re
-from importlib.resources import files
 from pathlib import Path
 
-from simstudy.cache import write_atomically
 from simstudy.measures.families.genome_wide import GENOME_WIDE_TYPE1
+from simstudy.report.paragraphs import write_paragraphs
 from simstudy.report.study.tables import StudyTables
-from simstudy.report.text import latex, markdown, spelled
+from simstudy.report.text import spelled
 from simstudy.store.manifest import MethodRecord
 
-_REFERENCES = Path(str(files("simstudy.conf") / "references"))
-_CITATION = re.compile(r"\[@(\w+)\]")
 _ESTIMANDS = (
     "The target was the null hypothesis of no genetic effect on the traits. A causal SNP counted as found through "
     "itself or a SNP at r² ≥ 0.8, and a gene through a causal SNP in it. Under an effect, false discoveries were "
@@ -21,34 +17,7 @@ _ESTIMANDS = (
 
 def write_methods_section(tables: StudyTables, out: Path) -> list[str]:
     """Write methods.md, methods.tex and references.bib, and return the paragraphs as plain text."""
-    paragraphs = _paragraphs(tables)
-    keys = sorted({key for text in paragraphs.values() for key in _CITATION.findall(text)})
-    entries = {key: path.read_text("utf-8") for key in keys if (path := _REFERENCES / f"{key}.bib").exists()}
-
-    def cited(text: str) -> str:
-        pieces = _CITATION.split(text)
-        return "".join(rf"\cite{{{piece}}}" if index % 2 else latex(piece) for index, piece in enumerate(pieces))
-
-    plain = {
-        name: _CITATION.sub(lambda match: f"({_author_year(match[1], entries)})", text.replace("] [@", "][@")).replace(
-            ")(", "; "
-        )
-        for name, text in paragraphs.items()
-    }
-    write_atomically(out / "methods.md", "\n".join(f"**{name}.** {markdown(text)}\n" for name, text in plain.items()))
-    write_atomically(
-        out / "methods.tex", "\n".join(f"\\paragraph{{{name}.}} {cited(text)}\n" for name, text in paragraphs.items())
-    )
-    write_atomically(out / "references.bib", "\n".join(entries.values()))
-    return [f"{name}. {text}" for name, text in plain.items()]
-
-
-def _author_year(key: str, entries: dict[str, str]) -> str:
-    fields = dict(re.findall(r"^\s*(author|year)\s*=\s*\{?(.*?)\}?,?$", entries.get(key, ""), re.MULTILINE))
-    if len(fields) < 2:
-        return key
-    names = [re.sub(r"\\.|[{}]", "", name.split(",")[0]) for name in fields["author"].split(" and ")]
-    return f"{names[0] + ' et al.' if len(names) > 2 else ' and '.join(names)} {fields['year']}"
+    return write_paragraphs(_paragraphs(tables), out)
 
 
 def _paragraphs(tables: StudyTables) -> dict[str, str]:
