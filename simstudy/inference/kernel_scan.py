@@ -6,6 +6,8 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from simstudy.data import Array, Findings, Genotypes
+from simstudy.inference.kernel_null import simulated_z
+from simstudy.inference.kernels import Kernel
 from simstudy.inference.permutation_moments import KernelSums, permutation_moments
 from simstudy.numerics.least_squares import unit_residuals
 from simstudy.numerics.quadratic_forms import ratio_z
@@ -14,6 +16,9 @@ from simstudy.settings import FitError
 _BLOCK_CELLS = 2**19
 _LEAST_DF = 5
 _CUBED_ROWS = 2000
+_GENOME_WIDE_Z = 5.33
+_TRUSTED_SHIFT = 0.01  # where the skewness shifts a deviate by more, higher moments can matter too
+_TIE_BREAK = 1e-3  # the weight of the moments' deviate, which orders SNPs between two atoms of a simulated tail
 
 
 def residual_df(basis: Array) -> int:
@@ -24,14 +29,15 @@ def residual_df(basis: Array) -> int:
     return n - rank
 
 
-def kernel_scan(genotypes: Genotypes, basis: Array, eigenvalues: Array, vectors: Array) -> Findings:
+def kernel_scan(genotypes: Genotypes, basis: Array, kernel: Kernel, *, simulate: bool) -> Findings:
     """Test x'Kx / x'x for each SNP x, adjusted for the covariate `basis`. The score is -log10 p.
 
-    K has the `eigenvalues` (r,) and the eigenvectors `vectors` (n, r), which are orthogonal to the basis.
     The tail is exact for normal traits. It is then shifted by as much as the variance and skewness under permutation
     of the SNP differ from those under normality, which matters for rare alleles when some subjects are outlying.
+    With `simulate`, a SNP beyond the reach of three moments gets its simulated p-value, if that is larger.
     """
     n, df = len(basis), residual_df(basis)
+    eigenvalues, vectors = kernel.eigenvalues, kernel.vectors
     mean = eigenvalues.sum() / df
     sums = _centred_sums(basis, eigenvalues, vectors, mean)
     if sums.trace_square <= 1e-16 * (eigenvalues @ eigenvalues):
@@ -52,9 +58,43 @@ def kernel_scan(genotypes: Genotypes, basis: Array, eigenvalues: Array, vectors:
     deviation = (ratios - mean) / np.sqrt(_normal_moments(sums, df)[0])
     skewness = np.maximum(third / variance**1.5, free_skewness)
     shift = _gamma_z(deviation * np.sqrt(free_variance / variance), skewness) - _gamma_z(deviation, free_skewness)
+    z = ratio_z(ratios, eigenvalues, df) + shift
+    if simulate:
+        trusted = _trusted_z(skewness, free_skewness)
+        doubtful = np.flatnonzero(z > trusted)
+        counts = _minor_alleles(genotypes, np.flatnonzero(tested)[doubtful], width)
+        doubtful, counts = doubtful[counts > 0], counts[counts > 0]
+        if len(doubtful):
+            simulated = simulated_z(ratios[doubtful], counts, basis, eigenvalues, vectors)
+            excess = z[doubtful] - np.maximum(simulated, trusted[doubtful])
+            z[doubtful] -= (1 - _TIE_BREAK) * np.maximum(excess, 0)
     log_p = np.full(len(tested), np.nan)
-    log_p[tested] = log_ndtr(-(ratio_z(ratios, eigenvalues, df) + shift))
+    log_p[tested] = log_ndtr(-z)
     return Findings(-log_p / np.log(10), p_value=np.exp(log_p))
+
+
+def _minor_alleles(genotypes: Genotypes, snps: Array, width: int) -> Array:
+    """Each of the `snps`' number of minor alleles, or 0 if its values are not between 0 and 2."""
+    counts = np.empty(len(snps))
+    for start in range(0, len(snps), width):
+        calls = genotypes.imputed(snps[start : start + width])
+        totals = calls.sum(axis=0)
+        are_counts = (calls.min(axis=0) >= 0) & (calls.max(axis=0) <= 2)
+        counts[start : start + width] = np.where(are_counts, np.minimum(totals, 2 * len(calls) - totals), 0)
+    return counts
+
+
+def _trusted_z(skewness: Array, free_skewness: float) -> Array:
+    """The normal deviate up to which the excess of skewness matters little. Infinite if that holds genome-wide.
+
+    The shift that the excess makes grows with about the cube of the deviate.
+    """
+    free_skewness, skewness = max(free_skewness, 0), np.maximum(skewness, 0)
+    centred = _GENOME_WIDE_Z - free_skewness / 6
+    root = 1 + free_skewness * centred / 6
+    shift = _GENOME_WIDE_Z - _gamma_z(centred * (root**2 + root + 1) / 3, skewness)
+    trusted = _GENOME_WIDE_Z * np.cbrt(_TRUSTED_SHIFT / np.maximum(shift, _TRUSTED_SHIFT))
+    return np.where(shift > _TRUSTED_SHIFT, trusted, np.inf)
 
 
 def _centred_sums(basis: Array, eigenvalues: Array, vectors: Array, mean: float) -> KernelSums:
@@ -89,7 +129,7 @@ def _normal_moments(sums: KernelSums, df: int) -> tuple[float, float]:
     return variance, 8 * sums.trace_cube / (df * (df + 2) * (df + 4)) / variance**1.5
 
 
-def _gamma_z(deviation: Array, skewness: Array | float) -> Array:
+def _gamma_z(deviation: Array | float, skewness: Array | float) -> Array:
     """The Wilson-Hilferty normal deviate of a standardised gamma variable, in a form that holds at zero skewness."""
     root = np.cbrt(1 + skewness * deviation / 2)
     return 3 * deviation / (root**2 + root + 1) + skewness / 6

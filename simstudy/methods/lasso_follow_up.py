@@ -1,13 +1,17 @@
 """After the gene scan: where a gene acts, and whether its SNPs replicate."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
 from simstudy.data import Findings, Sample
+from simstudy.inference.missing_traits import complete_part, trait_groups
 from simstudy.inference.multiplicity import benjamini_hochberg
+from simstudy.inference.trait_tails import TraitTails, adjusted_traits
 from simstudy.layouts import layout_of
 from simstudy.methods.lasso.f_test import partial_f_tests
+from simstudy.numerics.least_squares import covariate_basis
 from simstudy.settings import FitError, InputError
 
 
@@ -24,11 +28,15 @@ def gene_snps(sample: Sample, gene: str, findings: Findings | None = None) -> li
     return [str(name) for name in sample.genotypes.snps.name[members]]
 
 
-def follow_up(sample: Sample, snps: Sequence[str]) -> Findings:
+def follow_up(sample: Sample, snps: Sequence[str], test: Literal["robust", "classical"] = "robust") -> Findings:
     """The partial F-test of the named `snps` together on each trait, with Benjamini-Hochberg adjusted p-values.
 
     The score is -log10 p. The p-values are valid if the SNPs were chosen without looking at these subjects' traits.
+    Each trait has the subjects who have it. The robust `test` rank-normalises it, and allows for ties and for unequal
+    variances. The classical one takes it as it is.
     """
+    if test not in ("robust", "classical"):
+        raise InputError(f"test: should be robust or classical, not {test}")
     if not layout_of(sample.traits).flat:
         raise InputError(f"a follow-up takes vectors or voxels, but the traits are {sample.traits.kind}")
     if not len(snps):
@@ -37,7 +45,16 @@ def follow_up(sample: Sample, snps: Sequence[str]) -> Findings:
     columns = np.flatnonzero(np.isin(names, snps))
     if absent := sorted(set(snps) - set(names[columns])):
         raise InputError(f"the sample lacks {len(absent)} of the SNPs: {', '.join(absent[:5])}")
-    evidence = partial_f_tests(sample.genotypes.imputed(columns), sample.traits.values, sample.covariates)
+    robust = test == "robust"
+    evidence, subjects = np.full(len(sample.traits.names), np.nan), np.zeros(len(sample.traits.names), int)
+    for group in trait_groups(sample.traits.values):
+        part = complete_part(sample, group)
+        subjects[group] = len(part)
+        if len(part):
+            basis = covariate_basis(part.covariates)
+            traits = adjusted_traits(part, basis, normalise=robust, robust=robust)
+            tails = TraitTails(traits) if robust else None
+            evidence[group] = partial_f_tests(part.genotypes.imputed(columns), traits, basis, tails)
     if np.isnan(evidence).all():
         raise FitError("no trait can be tested: nothing varies given the covariates, or the SNPs are too many")
-    return benjamini_hochberg(Findings(evidence / np.log(10), "trait", np.exp(-evidence)))
+    return benjamini_hochberg(Findings(evidence / np.log(10), "trait", np.exp(-evidence), n=subjects))

@@ -1,16 +1,18 @@
 """Multivariate distance matrix regression (McArdle and Anderson 2001), one SNP at a time."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
 from simstudy.data import Findings, Sample
 from simstudy.inference.distances import Distance, DistanceOptions, check_distance, coordinates, squared_distances
+from simstudy.inference.equal_variance import VarianceModel
 from simstudy.inference.kernel_scan import kernel_scan
+from simstudy.inference.kernels import Kernel, equalised, levelled
 from simstudy.methods.method import Method
 from simstudy.numerics.least_squares import COLLINEAR, covariate_basis, residuals
 from simstudy.numerics.matrix_distances import gower_kernel
-from simstudy.numerics.principal_axes import eigenpairs, principal_axes
+from simstudy.numerics.principal_axes import eigenpairs
 from simstudy.settings import FitError
 
 
@@ -25,6 +27,7 @@ class Mdmr(Method, DistanceOptions):
     streams: ClassVar = True
 
     distance: Distance = "standardised"
+    test: Literal["robust", "classical"] = "robust"
 
     def check(self, sample: Sample) -> None:
         check_distance(sample, self.distance, self)
@@ -35,11 +38,15 @@ class Mdmr(Method, DistanceOptions):
         if points is None:
             squared = squared_distances(sample, self.distance, rng, self)
             total = squared.sum() / (2 * len(sample))
-            values, vectors = eigenpairs(gower_kernel(squared, basis))
+            kernel = Kernel(*eigenpairs(gower_kernel(squared, basis)))
         else:
             centred = np.subtract(points, points[0], dtype=np.float64)
             total = np.vdot(centred, centred)
-            values, vectors = principal_axes(residuals(centred, basis))
-        if values.sum() <= COLLINEAR * total:
+            kernel = Kernel.of(residuals(centred, basis))
+        if kernel.eigenvalues.sum() <= COLLINEAR * total:
             raise FitError("the subjects do not differ, given the covariates")
-        return kernel_scan(sample.genotypes, basis, values, vectors)
+        robust = self.test == "robust"
+        if robust:
+            model = VarianceModel(sample, basis)
+            kernel = equalised(levelled(kernel, model), model)
+        return kernel_scan(sample.genotypes, basis, kernel, simulate=robust)

@@ -1,16 +1,17 @@
 """The multivariate omnibus statistical test of van der Meer et al. (2020)."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
 from simstudy.data import Findings, Sample
+from simstudy.inference.equal_variance import VarianceModel
 from simstudy.inference.kernel_scan import kernel_scan, residual_df
+from simstudy.inference.kernels import Kernel, equalised, levelled
 from simstudy.methods.method import Method
 from simstudy.numerics.least_squares import covariate_basis
 from simstudy.numerics.normal_scores import normal_scores
-from simstudy.numerics.principal_axes import principal_axes
 from simstudy.settings import FitError
 
 
@@ -25,13 +26,22 @@ class Mostest(Method):
     streams: ClassVar = True
 
     eigenvalues: Annotated[int, Field(ge=1)] | None = None  # None: all, up to half the residual degrees of freedom
+    test: Literal["robust", "classical"] = "robust"
 
     def __call__(self, sample: Sample, rng: np.random.Generator) -> Findings:
         basis = covariate_basis(sample.covariates)
         df = residual_df(basis)
-        traits = normal_scores(sample.traits.values, basis)
+        robust = self.test == "robust"
+        traits = normal_scores(sample.traits.values, basis, keep_ties=robust)
         if not traits.any():
             raise FitError("no trait varies, given the covariates")
-        values, vectors = principal_axes(traits)
+        if not robust:
+            return kernel_scan(sample.genotypes, basis, self._whitened(Kernel.of(traits), df), simulate=False)
+        model = VarianceModel(sample, basis)
+        kernel = self._whitened(levelled(Kernel.of(traits), model), df)
+        return kernel_scan(sample.genotypes, basis, equalised(kernel, model), simulate=True)
+
+    def _whitened(self, kernel: Kernel, df: int) -> Kernel:
+        values = kernel.eigenvalues
         floor = values[-min(self.eigenvalues or df // 2, len(values))]
-        return kernel_scan(sample.genotypes, basis, values / np.maximum(values, floor), vectors)
+        return kernel._replace(eigenvalues=values / np.maximum(values, floor))

@@ -10,9 +10,9 @@ from simstudy.data import Array, Sample, Tests
 from simstudy.inference.kernel_scan import residual_df
 from simstudy.inference.reducers import ScanBlock
 from simstudy.inference.single_tests import select
+from simstudy.inference.trait_tails import TraitTails, adjusted_traits, squared_scores
 from simstudy.methods.scan import Scan
 from simstudy.numerics.least_squares import covariate_basis, unit_residuals
-from simstudy.numerics.normal_scores import normal_scores
 from simstudy.numerics.quadratic_forms import ratio_z
 from simstudy.settings import FitError, InputError
 
@@ -29,21 +29,23 @@ class Skat(Scan):
 
     weights: Literal["standardised", "flat", "rare"] = "standardised"  # w is 1 / SD, 1, or Beta(1, 25) at the MAF
     normalise: bool = True  # rank-normalise each trait
+    test: Literal["robust", "classical"] = "robust"
 
     def blocks(self, sample: Sample, below: float) -> Iterator[ScanBlock]:
         assert sample.genes is not None
         basis = covariate_basis(sample.covariates)
         df = residual_df(basis)
-        adjust = normal_scores if self.normalise else unit_residuals
-        traits = adjust(sample.traits.values, basis)
+        robust = self.test == "robust"
+        traits = adjusted_traits(sample, basis, normalise=self.normalise, robust=robust)
         testable = np.flatnonzero(traits.any(axis=0))
         if not len(testable):
             raise FitError("no trait varies, given the covariates")
         traits = traits[:, testable]
+        tails = TraitTails(traits) if robust else None
         for gene, members in enumerate(sample.genes.members):
             snps = self._weighted(sample.genotypes.imputed(members), basis)
             eigenvalues = np.linalg.eigvalsh(snps.T @ snps if len(members) < len(snps) else snps @ snps.T)[-df:]
-            ratios = np.square(snps.T @ traits).sum(axis=0)
+            ratios = squared_scores(snps, traits, tails)
             order = np.argsort(-ratios)
             log_p = _leading_log_p(ratios[order], eigenvalues, df, below)
             count, absent = len(log_p), np.full(len(log_p), np.nan)

@@ -144,7 +144,8 @@ def test_a_strong_gene_passes_the_genome_wide_threshold(rng, method):
 
 def test_repeated_splits_double_the_mean_p_value(rng):
     sample = planted(rng)
-    valid, naive = (kind(splits=3, normalise=False)(sample, np.random.default_rng(1)) for kind in (Lasso, NaiveLasso))
+    methods = Lasso(splits=3, normalise=False, test="classical"), NaiveLasso(splits=3)
+    valid, naive = (method(sample, np.random.default_rng(1)) for method in methods)
     np.testing.assert_allclose(valid.p_value, np.minimum(2 * naive.p_value, 1))
 
 
@@ -195,7 +196,7 @@ def test_follow_up_and_replication(rng):
     snps = gene_snps(discovery, "g0", apply(Lasso(), discovery, rng))
     assert "snp3" in snps
     values = np.column_stack([replication.traits.values, rng.normal(size=(200, 8)), np.ones(200)])
-    found = follow_up(replace(replication, traits=Traits(values, list("abcdefghij"))), snps)
+    found = follow_up(replace(replication, traits=Traits(values, list("abcdefghij"))), snps, test="classical")
     calls = replication.genotypes.read(np.isin(replication.genotypes.snps.name, snps))
     expected = [f_test(y, calls, replication.covariates) for y in values.T[:-1]]
     np.testing.assert_allclose(found.p_value, [*expected, np.nan], rtol=1e-6)
@@ -204,3 +205,15 @@ def test_follow_up_and_replication(rng):
         follow_up(replication, ["snp1", "rs1"])
     with pytest.raises(InputError, match="APOE"):
         gene_snps(discovery, "APOE")
+    with pytest.raises(InputError, match="robust or classical"):
+        follow_up(replication, snps, test="f")
+
+
+def test_follow_up_tests_each_trait_on_the_subjects_who_have_it(rng):
+    sample = planted(rng)
+    values = np.repeat(sample.traits.values, 3, axis=1)
+    values[:30, 1], values[:, 2] = np.nan, np.nan
+    found = follow_up(replace(sample, traits=Traits(values, list("abc"))), ["snp3", "snp4"])
+    expected = [follow_up(sample.take(np.arange(first, 200)), ["snp3", "snp4"]).score[0] for first in (0, 30)]
+    np.testing.assert_allclose(found.score, [*expected, np.nan])
+    assert found.n.tolist() == [200, 170, 0]

@@ -45,6 +45,15 @@ def test_normal_scores_keep_only_ranks_and_ties():
     np.testing.assert_allclose(scores[:, 0], expected / np.linalg.norm(expected))
 
 
+def test_normal_scores_can_keep_the_ties_that_covariates_would_break(rng):
+    basis, values = covariate_basis(rng.normal(size=(60, 2))), rng.normal(size=(60, 2))
+    values[:40, 0] = 0
+    expected = residuals(stats.norm.ppf((stats.rankdata(values[:, 0]) - 0.5) / 60), basis)
+    scores = normal_scores(values, basis, keep_ties=True)
+    np.testing.assert_allclose(scores[:, 0], expected / np.linalg.norm(expected))
+    np.testing.assert_allclose(scores[:, 1], normal_scores(values, basis)[:, 1])
+
+
 def test_mostest_is_hotellings_test_for_normal_traits(rng):
     sample = draw(rng, n=400, effect=0.4)
     traits = normal_scores(sample.traits.values, covariate_basis(sample.covariates))
@@ -52,7 +61,7 @@ def test_mostest_is_hotellings_test_for_normal_traits(rng):
     for snp in sample.genotypes.imputed().T:
         model = MANOVA(traits, np.column_stack([snp, sm.add_constant(sample.covariates)]))
         expected.append(model.mv_test([("snp", np.eye(1, 4))]).results["snp"]["stat"]["Pr > F"].iloc[0])
-    np.testing.assert_allclose(Mostest()(sample, rng).score, -np.log10(expected), rtol=0.01, atol=0.002)
+    np.testing.assert_allclose(Mostest(test="classical")(sample, rng).score, -np.log10(expected), rtol=0.01, atol=0.002)
 
 
 def test_mostest_ranks_snps_by_the_floored_mahalanobis_norm(rng):
@@ -92,9 +101,9 @@ def test_mdmr_agrees_with_permutations_of_the_pseudo_f(rng, distance):
         assert p_value[snp] == pytest.approx(expected, abs=0.2 * expected + 3 * np.sqrt(expected / count))
 
 
-@pytest.mark.parametrize("method", [Mostest(), Mdmr()])
+@pytest.mark.parametrize("method", [Mostest(test="classical"), Mdmr(test="classical")])
 @pytest.mark.parametrize(("q", "maf", "outliers"), [(5, 0.05, True), (140, 0.3, False), (400, 0.05, True)])
-def test_level_with_many_traits_outliers_and_rare_alleles(rng, method, q, maf, outliers):
+def test_level_of_three_moments_with_many_traits_outliers_and_rare_alleles(rng, method, q, maf, outliers):
     samples = 30
     p_values = np.array(
         [method(draw(rng, p=20_000, q=q, maf=maf, outliers=outliers), rng).p_value for _ in range(samples)]
@@ -125,7 +134,7 @@ def test_skat_of_one_snp_is_the_t_test_on_every_trait(rng):
     sample = replace(sample, genes=Genes(np.array(["a", "b"]), [np.array([0]), np.array([1])]))
     designs = [np.column_stack([x, sm.add_constant(sample.covariates)]) for x in sample.genotypes.imputed().T[:2]]
     expected = np.array([[sm.OLS(y, x).fit().pvalues[0] for y in sample.traits.values.T] for x in designs])
-    found = apply(Skat(normalise=False), sample, rng)
+    found = apply(Skat(normalise=False, test="classical"), sample, rng)
     assert expected.min() < 1e-15
     np.testing.assert_allclose(found.p_adjusted, np.minimum(60 * expected.min(axis=1), 1), rtol=1e-4)
     np.testing.assert_array_equal(found.trait, expected.argmin(axis=1))

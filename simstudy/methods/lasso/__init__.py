@@ -8,12 +8,12 @@ import numpy as np
 from pydantic import Field
 
 from simstudy.data import Array, Findings, Sample
+from simstudy.inference.trait_tails import TraitTails, adjusted_traits
 from simstudy.methods.lasso.f_test import partial_f_evidence, partial_f_tests
 from simstudy.methods.lasso.null import calibrate
 from simstudy.methods.lasso.selection import GeneLasso
 from simstudy.methods.method import Method
 from simstudy.numerics.least_squares import covariate_basis, unit_residuals
-from simstudy.numerics.normal_scores import normal_scores
 from simstudy.settings import FitError, InputError, Probability
 
 MOST_SNPS = 1000  # in one gene: a path costs up to the cube of this
@@ -56,8 +56,9 @@ class NaiveLasso(Method):
 
     def __call__(self, sample: Sample, rng: np.random.Generator) -> Findings:
         self.check(sample)
-        if self.normalise:
-            scores = normal_scores(sample.traits.values, covariate_basis(sample.covariates))
+        if self.normalise or self._robust:
+            basis = covariate_basis(sample.covariates)
+            scores = adjusted_traits(sample, basis, normalise=self.normalise, robust=self._robust)
             sample = replace(sample, traits=replace(sample.traits, values=scores))
         assert sample.genes is not None
         evidence, score = np.empty((2, len(sample.genes)))
@@ -72,8 +73,19 @@ class NaiveLasso(Method):
             snp_score[members] = np.fmax(snp_score[members], weights)
         return Findings(score, "gene", np.exp(-evidence), others=[Findings(snp_score, selected=snp_score > 0)])
 
+    @property
+    def _robust(self) -> bool:
+        return False
+
     def _calibrate(self, gene: GeneLasso, evidence: float, rng: np.random.Generator) -> float:
         return evidence
+
+    def _trait(self, sample: Sample) -> tuple[Array, Array, TraitTails | None]:
+        """What an F-test needs: the adjusted trait (n, 1), the covariate basis, and the tails if they matter."""
+        basis = covariate_basis(sample.covariates)
+        trait = unit_residuals(sample.traits.values, basis)
+        tails = TraitTails(trait) if self._robust else None
+        return trait, basis, tails if tails is not None and len(tails.heavy) else None
 
     def _combine(self, evidence: Array) -> float:
         """-log of the splits' mean p-value."""
@@ -91,8 +103,12 @@ class NaiveLasso(Method):
             yield GeneLasso(sample.genotypes.imputed(members), basis, fractions), y
 
     def _whole(self, sample: Sample, rng: np.random.Generator) -> Iterator[_Result]:
-        for gene, y in self._genes(sample):
+        assert sample.genes is not None
+        trait, basis, tails = self._trait(sample)
+        for members, (gene, y) in zip(sample.genes.members, self._genes(sample), strict=True):
             evidence, weights = gene.select(y)
+            if evidence > 0 and tails is not None:
+                evidence = partial_f_tests(sample.genotypes.imputed(members[weights > 0]), trait, basis, tails)[0]
             if not len(gene.gram):
                 yield np.nan, np.nan, weights
             elif evidence > 0:
@@ -105,6 +121,7 @@ class NaiveLasso(Method):
         cut = [round(len(sample) * self.selection_share)]
         halves = [np.split(rng.permutation(len(sample)), cut) for _ in range(self.splits)]
         selecting = [self._genes(sample.take(first)) for first, _ in halves]
+        testing = [self._trait(sample.take(second)) for _, second in halves]
         for members, (whole, y), *parts in zip(sample.genes.members, self._genes(sample), *selecting, strict=True):
             snps = sample.genotypes.imputed(members)
             weights = np.array([gene.select(part).weights for gene, part in parts])
@@ -112,8 +129,8 @@ class NaiveLasso(Method):
                 yield np.nan, np.nan, weights[0]
                 continue
             tests = [
-                partial_f_tests(snps[rows][:, chosen], sample.traits.values[rows], sample.covariates[rows])[0]
-                for (_, rows), chosen in zip(halves, weights > 0, strict=True)
+                partial_f_tests(snps[rows][:, chosen], *trait)[0]
+                for (_, rows), chosen, trait in zip(halves, weights > 0, testing, strict=True)
             ]
             evidence = self._combine(np.nan_to_num(tests))
             middle = np.sort(np.nan_to_num(weights), axis=0)[self.splits // 2]  # positive if half the splits select it
@@ -130,6 +147,11 @@ class Lasso(NaiveLasso):
     normalise: bool = True
     directions: Annotated[int, Field(ge=100, le=10**5)] = 500  # null lasso paths per gene and level
     exceedances: Annotated[int, Field(ge=1, le=10**4)] = 20  # null traits that must beat the observed one
+    test: Literal["robust", "classical"] = "robust"
+
+    @property
+    def _robust(self) -> bool:
+        return self.test == "robust"
 
     def _calibrate(self, gene: GeneLasso, evidence: float, rng: np.random.Generator) -> float:
         return calibrate(gene, evidence, self.directions, self.exceedances, rng)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import betainc, betaln, hyp2f1
 
 from simstudy.data import Array
+from simstudy.inference.trait_tails import TraitTails, squared_scores
 from simstudy.numerics.least_squares import covariate_basis, unit_residuals
 
 
@@ -24,12 +25,12 @@ def partial_f_evidence(share: float, size: int, df: int) -> float:
     return float(math.log(a / series) + betaln(a, b) - a * math.log(left) - (b - 1) * math.log(share))
 
 
-def partial_f_tests(snps: Array, traits: Array, covariates: Array) -> Array:
-    """-log p (q,) of the `snps` (n, m) together on each of the `traits` (n, q). NaN where no test is possible."""
-    basis = covariate_basis(covariates)
+def partial_f_tests(snps: Array, traits: Array, basis: Array, tails: TraitTails | None) -> Array:
+    """-log p (q,) of the `snps` (n, m) together on each of the `traits` (n, q). NaN where no test is possible.
+
+    The traits are unit residuals on the covariate `basis`. Without their `tails`, they are taken as normal.
+    """
     df = len(basis) - basis.shape[1]
     span = covariate_basis(unit_residuals(snps, basis))[:, 1:]
-    scaled = unit_residuals(traits, basis)
-    shares = np.square(span.T @ scaled).sum(axis=0)
-    evidence = [partial_f_evidence(share, span.shape[1], df) for share in shares]
-    return np.where(scaled.any(axis=0) & (0 < span.shape[1] < df), evidence, np.nan)
+    evidence = [partial_f_evidence(share, span.shape[1], df) for share in squared_scores(span, traits, tails)]
+    return np.where(traits.any(axis=0) & (0 < span.shape[1] < df), evidence, np.nan)

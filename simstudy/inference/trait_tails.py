@@ -1,0 +1,116 @@
+"""Tests of a set of SNPs on a trait that is not normal, even after ranking: one with ties, or mostly zeros.
+
+Such a test rises with (w'y)², where w is the combination of the SNPs that it has picked. If y is drawn from the trait's
+own values, the chance of the observed w'y falls as exp(-I), where I is its Chernoff rate. For a normal trait,
+I = (w'y)² / 2. The statistic is multiplied by the ratio of the two rates, at most 1, and then takes its normal tail.
+"""
+
+import math
+
+import numpy as np
+
+from simstudy.data import Array, Sample
+from simstudy.inference.equal_variance import VarianceModel
+from simstudy.numerics.jit import jit_simd
+from simstudy.numerics.least_squares import unit_residuals
+from simstudy.numerics.normal_scores import normal_scores
+
+_HEAVY = 1.03  # a trait is heavy if its cumulant generating function is this many times the normal one, anywhere
+_KNOTS = 32  # on each side of zero
+_GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+def adjusted_traits(sample: Sample, basis: Array, *, normalise: bool, robust: bool) -> Array:
+    """The traits' unit residuals (n, q): of normal scores with `normalise`, and of equal variance with `robust`."""
+    values = sample.traits.values
+    traits = normal_scores(values, basis, keep_ties=robust) if normalise else unit_residuals(values, basis)
+    return VarianceModel(sample, basis).each_alone(traits) if robust else traits
+
+
+class TraitTails:
+    """The tails of unit residuals (n, q). `heavy` holds the indices of those that can exceed the normal tail."""
+
+    def __init__(self, traits: Array) -> None:
+        standardised = traits * np.sqrt(len(traits))
+        self.heavy = np.flatnonzero(_is_heavy(standardised))
+        self._values = np.ascontiguousarray(standardised[:, self.heavy].T)
+        self._curves = _curves(self._values)
+
+    def discounts(self, directions: Array) -> Array:
+        """The factor of (w'y)² for each heavy trait y, given its direction w in `directions` (n, heavy)."""
+        return _discounts(np.ascontiguousarray(directions.T), self._values, self._curves)
+
+
+def squared_scores(columns: Array, traits: Array, tails: TraitTails | None) -> Array:
+    """(q,) |X'y|² for the `columns` X (n, m) and each of the `traits`, discounted if their `tails` are given."""
+    scores = columns.T @ traits
+    squares = np.square(scores).sum(axis=0)
+    if tails is not None and len(tails.heavy):
+        squares[tails.heavy] *= tails.discounts(columns @ scores[:, tails.heavy])
+    return squares
+
+
+def _is_heavy(standardised: Array) -> Array:
+    heavy = np.zeros(standardised.shape[1], bool)
+    for sign in (1, -1):
+        powers = np.exp(np.minimum(sign * standardised, 100) / 2)
+        for s in (0.5, 1, 2, 4):
+            heavy |= powers.mean(axis=0) > math.exp(_HEAVY * s * s / 2)
+            if s < 4:
+                powers *= powers
+    return heavy
+
+
+@jit_simd
+def _curves(values: Array) -> Array:
+    """K(s) / s² for the cumulant generating function K of each row, at even steps of s / (1 + |s|) from -1 to 1."""
+    curves = np.zeros((len(values), 2 * _KNOTS + 1))
+    for row in range(len(values)):
+        curves[row, _KNOTS] = 0.5
+        for knot in range(1, 2 * _KNOTS):
+            if knot != _KNOTS:
+                s = (knot - _KNOTS) / (_KNOTS - abs(knot - _KNOTS))
+                peak = max(s * values[row].min(), s * values[row].max())
+                total = 0.0
+                for value in values[row]:
+                    total += math.exp(s * value - peak)
+                curves[row, knot] = (peak + math.log(total / values.shape[1])) / (s * s)
+    return curves
+
+
+@jit_simd
+def _exponent(t: float, observed: float, direction: Array, curve: Array) -> float:
+    """t w'y - sum K(t w_i), whose maximum over t is the rate."""
+    exponent = t * observed
+    for weight in direction:
+        s = t * weight
+        place = _KNOTS * (1 + s / (1 + abs(s)))
+        knot = int(place)
+        exponent -= s * s * (curve[knot] + (place - knot) * (curve[knot + 1] - curve[knot]))
+    return exponent
+
+
+@jit_simd
+def _discounts(directions: Array, values: Array, curves: Array) -> Array:
+    """Each rate by a golden-section search. Any error lowers it, which is on the safe side."""
+    discounts = np.ones(len(values))
+    for row in range(len(values)):
+        direction = directions[row] / math.sqrt(np.sum(directions[row] ** 2))
+        observed = np.sum(direction * values[row])
+        if not observed > 1e-6:
+            continue
+        low, high = 0.0, 1.5 * observed
+        left, right = high - _GOLDEN * high, _GOLDEN * high
+        at_left = _exponent(left, observed, direction, curves[row])
+        at_right = _exponent(right, observed, direction, curves[row])
+        for _ in range(14):
+            if at_left > at_right:
+                high, right, at_right = right, left, at_left
+                left = high - _GOLDEN * (high - low)
+                at_left = _exponent(left, observed, direction, curves[row])
+            else:
+                low, left, at_left = left, right, at_right
+                right = low + _GOLDEN * (high - low)
+                at_right = _exponent(right, observed, direction, curves[row])
+        discounts[row] = min(2 * max(at_left, at_right) / observed**2, 1.0)
+    return discounts
