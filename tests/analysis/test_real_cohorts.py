@@ -122,7 +122,7 @@ def test_a_few_missing_cells_lose_no_subject_and_no_level(shared, chromosome, fi
     assert (joint["n"] == 226).all()
     assert f"226 ({thickness.count().min()} to {thickness.count().max()} a test)" in terminal_account(analysis)
     assert 0.9 < inflation(each["p_value"]) < 1.1
-    assert inflation(joint["p_value"]) < 1.1
+    assert inflation(joint["p_value"]) < 1.4  # one test for each of a few SNPs in LD: its standard error is 0.13
 
     sample, test = analysis.cohort.sample, each.nsmallest(1, "n").iloc[0]
     snp = sample.genotypes.imputed(np.flatnonzero(sample.genotypes.snps.name == test["unit"]))
