@@ -1,13 +1,10 @@
 """The two ordinary regressions that are applied to case-control samples."""
 
-from collections.abc import Iterator
-from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
 
-from simstudy.data import Sample
-from simstudy.inference.reducers import ScanBlock
+from simstudy.data import Array, Sample
 from simstudy.methods.mulm import Mulm
 
 
@@ -20,6 +17,6 @@ class StatusAdjusted(Mulm):
 
     needs: ClassVar = ("status",)
 
-    def blocks(self, sample: Sample, below: float) -> Iterator[ScanBlock]:
+    def _covariates(self, sample: Sample) -> Array:
         assert sample.status is not None
-        return super().blocks(replace(sample, covariates=np.column_stack([sample.covariates, sample.status])), below)
+        return np.column_stack([sample.covariates, sample.status])

@@ -5,8 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from simstudy.data import Findings, Sample
-from simstudy.inference.missing_traits import complete_part, trait_groups
+from simstudy.data import Array, Findings, Sample
+from simstudy.inference.missing_traits import complete_parts
 from simstudy.inference.reducers import ListedTests, Reducer, ScanBlock, TraitScores, level_needed, reduce_scan
 from simstudy.methods.method import Method
 from simstudy.settings import FitError
@@ -22,24 +22,12 @@ class Scan(Method):
     scores_traits: ClassVar[bool] = True
 
     def blocks(self, sample: Sample, below: float) -> Iterator[ScanBlock]:
-        """The tests on complete traits. One with p above `below` may be left out, unless it is its unit's best."""
+        """The tests. One with a p-value above `below` may be left out, unless it is its unit's best."""
         raise NotImplementedError
 
-    def blocks_with_gaps(self, sample: Sample, below: float) -> Iterator[ScanBlock]:
-        """The tests on traits that some subjects lack: by default, a scan for each group of traits in turn."""
-        failures = []
-        groups = list(trait_groups(sample.traits.values))
-        for traits in groups:
-            part = complete_part(sample, traits)
-            try:
-                if not len(part):
-                    raise FitError(f"no subject has {part.traits.names[0]}")
-                for block in self.blocks(part, below):
-                    yield block.renumbered(traits).with_subjects(len(part))
-            except FitError as error:
-                failures.append(error)
-        if len(failures) == len(groups):
-            raise failures[0]
+    def parts(self, sample: Sample) -> Iterator[tuple[Array, Sample]]:
+        """A sample with missing traits as samples that `blocks` takes, each with the indices of its traits."""
+        return complete_parts(sample, np.arange(len(sample.traits.names)))
 
     def reducers(self, traits: int) -> list[Reducer]:
         """What to keep beside each unit's best test."""
@@ -53,6 +41,19 @@ class Scan(Method):
     def __call__(self, sample: Sample, rng: np.random.Generator) -> Findings:
         traits = len(sample.traits.names)
         reducers = self.reducers(traits)
-        scan = self.blocks_with_gaps if np.isnan(sample.traits.values).any() else self.blocks
-        blocks = (block.with_subjects(len(sample)) for block in scan(sample, level_needed(reducers)))
-        return reduce_scan(blocks, self.unit, traits, reducers)
+        return reduce_scan(self._all_blocks(sample, level_needed(reducers)), self.unit, traits, reducers)
+
+    def _all_blocks(self, sample: Sample, below: float) -> Iterator[ScanBlock]:
+        if not np.isnan(sample.traits.values).any():
+            yield from (block.with_subjects(len(sample)) for block in self.blocks(sample, below))
+            return
+        failure, scanned = FitError("no subject has any trait"), False
+        for traits, part in self.parts(sample):
+            try:
+                if len(part):
+                    yield from (each.renumbered(traits).with_subjects(len(part)) for each in self.blocks(part, below))
+                    scanned = True
+            except FitError as error:  # these traits stay untested
+                failure = error
+        if not scanned:
+            raise failure

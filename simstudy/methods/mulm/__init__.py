@@ -1,42 +1,70 @@
 """The mass-univariate linear model."""
 
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
-from simstudy.data import Sample, Tests
+from simstudy.data import Array, Sample, Tests
+from simstudy.inference.missing_traits import complete_parts, on_traits
 from simstudy.inference.reducers import ScanBlock
 from simstudy.methods.mulm.linear_scan import Fits, LinearScan
+from simstudy.methods.mulm.subsets import find_gaps
 from simstudy.methods.scan import Scan
+from simstudy.numerics.least_squares import covariate_basis
 from simstudy.settings import FitError
 
 _BLOCK_CELLS = 2**19  # so that a block's float32 calls and products stay near the processor
+_LEAST_SPARE = 0.5  # a trait whose subjects hold less of some combination of the covariates gets a scan of its own
 
 
 class Mulm(Scan):
-    """y_k = covariates + b x_j + noise for every SNP j and trait k, with a two-sided t-test of b = 0.
+    """y_k = covariates + b x_j + noise for every SNP j and trait k, with a two-sided test of b = 0.
 
-    A SNP's score is its largest |t|. A subject with a missing call is left out for that SNP.
+    A SNP's score is that of its best trait: the normal deviate of the p-value, or |t| for the t-test. Each regression
+    has the subjects with both a call and the trait.
     """
 
     permutes: ClassVar = "residuals"
 
+    test: Literal["robust", "t"] = "robust"  # "t" is the classical test, which needs normal traits of one variance
+
     def blocks(self, sample: Sample, below: float) -> Iterator[ScanBlock]:
         n, q = sample.traits.values.shape
-        scan = LinearScan(sample.traits.values, sample.covariates)
+        scan = LinearScan(sample.traits.values, self._covariates(sample), sample.strata, self.test == "robust")
         if scan.df < 1:
-            raise FitError(f"{n} subjects are too few for {sample.covariates.shape[1]} covariates")
+            raise FitError(f"{n} subjects are too few for {self._covariates(sample).shape[1]} covariates")
         if not scan.testable.any():
             raise FitError("no trait varies, given the covariates")
         traits = np.flatnonzero(scan.testable)
-        least_t = -float(stdtrit(scan.df, below / 2)) if below else np.inf
+        least = np.inf
+        if below:
+            least = -float(stdtrit(scan.df, below / 2) if self.test == "t" else ndtri(below / 2) + 1e-9)
         for columns, calls in sample.genotypes.blocks(n * max(256, _BLOCK_CELLS // max(n, q))):
-            best, kept = scan.fit(calls, least_t)
-            yield ScanBlock(traits, _t_tests(best, columns.start), _t_tests(kept, columns.start) if below else None)
+            best, kept = scan.fit(calls, max(least, 0.0))
+            yield ScanBlock(
+                traits, self._tests(best, columns.start), self._tests(kept, columns.start) if below else None
+            )
 
+    def parts(self, sample: Sample) -> Iterator[tuple[Array, Sample]]:
+        """Traits with few gaps share one scan."""
+        values, basis = sample.traits.values, covariate_basis(self._covariates(sample))
+        missing = np.isnan(values.T)
+        shared = find_gaps(missing, basis).spare > _LEAST_SPARE
+        shared &= len(values) - missing.sum(axis=1) > basis.shape[1] + 1
+        if shared.any():
+            traits = np.flatnonzero(shared)
+            yield traits, on_traits(sample, traits)
+        yield from complete_parts(sample, np.flatnonzero(~shared))
 
-def _t_tests(fits: Fits, first_snp: int) -> Tests:
-    t = np.abs(fits.estimate / fits.se)
-    return Tests(fits.snp + first_snp, fits.trait, t, 2 * stdtr(fits.df, -t), fits.estimate, fits.se)
+    def _covariates(self, sample: Sample) -> Array:
+        return sample.covariates
+
+    def _tests(self, fits: Fits, first_snp: int) -> Tests:
+        if self.test == "t":
+            score = np.abs(fits.estimate / fits.se)
+            p_value = 2 * stdtr(fits.df, -score)
+        else:
+            score, p_value = fits.score, 2 * ndtr(-fits.score)
+        return Tests(fits.snp + first_snp, fits.trait, score, p_value, fits.estimate, fits.se, n=fits.n)

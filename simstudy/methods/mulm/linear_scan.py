@@ -1,17 +1,23 @@
 """Least squares of every trait on every SNP, with covariates.
 
-One float32 product per block screens the SNP x trait pairs. Those that are returned are then recomputed in float64.
-A subject with a missing call is left out of that SNP's regressions, by downdating the covariates' Gram matrix.
+One float32 product per block screens the SNP x trait pairs. Those that may be returned are then recomputed in float64.
+Each regression has the subjects with both a call and the trait.
 """
 
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from simstudy.data import Array
+from simstudy.inference import tails
+from simstudy.inference.snp_null import SnpNull, SnpShape, fit_classes, fit_variance, snp_null
+from simstudy.inference.tails import Residuals, expansion, fill_inflation, least_squared, with_saddlepoint
+from simstudy.methods.mulm.subsets import Gaps, find_gaps, leave_out, no_gaps, residuals_with_gaps, sweep, widen
 from simstudy.numerics.dot import dot
 from simstudy.numerics.jit import jit_simd
 from simstudy.numerics.least_squares import COLLINEAR, covariate_basis, unit_residuals
+from simstudy.numerics.normal_tail import correlation_deviate
 
 _SCREEN_ERROR = 1e-4  # above the error of a float32 correlation
 
@@ -21,21 +27,37 @@ class Fits(NamedTuple):
 
     snp: Array
     trait: Array
+    n: Array
     estimate: Array
     se: Array
     df: Array
+    score: Array  # if the scan corrects the tails
 
 
 class LinearScan:
-    """Traits (n, q) made ready for regression on blocks of SNPs, given covariates (n, c)."""
+    """Traits (n, q) made ready for regression on blocks of SNPs, given covariates (n, c).
 
-    def __init__(self, traits: Array, covariates: Array) -> None:
-        basis = covariate_basis(covariates)
-        unit = unit_residuals(traits, basis)
+    The covariates must not be collinear among the subjects who have a trait, unless they are so in all.
+    """
+
+    def __init__(self, traits: Array, covariates: Array, strata: Array | None, corrected: bool) -> None:
+        basis, missing = covariate_basis(covariates), np.isnan(traits.T)
+        if missing.any():
+            self._gaps, present = find_gaps(missing, basis), np.ascontiguousarray(~missing)
+            unit, self._scale = residuals_with_gaps(traits, basis, self._gaps)
+        else:
+            self._gaps, present, unit = no_gaps(), None, unit_residuals(traits, basis)
+            self._scale = np.einsum("ij,ij->j", unit, traits - traits[0])  # the residuals' norms
         self.df = len(traits) - basis.shape[1] - 1
-        self._scale = np.einsum("ij,ij->j", unit, traits - traits[0])  # the residuals' norms
-        self._basis = np.ascontiguousarray(basis.T)
-        self._traits = np.ascontiguousarray(unit.T)
+        self._corrected = corrected
+        by_trait = np.ascontiguousarray(unit.T)
+        if corrected:
+            self._null = snp_null(basis, strata)
+            self._traits = tails.prepare(self._null, by_trait, present)
+        else:
+            nothing = np.empty((0, 0))
+            self._null = SnpNull(np.ascontiguousarray(basis.T), basis.shape[1], nothing, np.empty(0), np.empty(0, int))
+            self._traits = Residuals(by_trait, nothing > 0 if present is None else present, nothing, nothing, nothing)
         self._by_subject = np.ascontiguousarray(unit)
         self._screen = unit.astype(np.float32)
 
@@ -44,22 +66,35 @@ class LinearScan:
         """(q,) whether each trait varies, given the covariates."""
         return self._scale != 0
 
-    def fit(self, calls: Array, least_t: float = np.inf) -> tuple[Fits, Fits]:
-        """Each SNP's best regression, and a superset of those with |t| >= `least_t`. `calls` is (n, b)."""
+    def fit(self, calls: Array, least: float = np.inf) -> tuple[Fits, Fits]:
+        """Each SNP's best regression, and a superset of those with a score, or else |t|, of at least `least`.
+
+        `calls` is (n, b).
+        """
         counted = calls.dtype.kind == "i"
         snps = np.ascontiguousarray(calls.T, np.int8 if counted else np.float64)
         centred = np.empty(snps.shape, np.float32)
         means, missing = _centre(snps, counted, centred)
-        least_r = 2.0 if least_t == np.inf else least_t / (least_t**2 + self.df) ** 0.5 - _SCREEN_ERROR
-        products = centred @ self._screen
+        listed = np.inf
+        if least < np.inf:
+            listed = least_squared(least, self.df) if self._corrected else least**2 / (least**2 + self.df)
+        block = _Block(snps, means, missing, centred @ self._screen)
         best, kept = _regress(
-            snps, means, missing, products, self._basis, self._traits, self._by_subject, self._scale, max(least_r, 0.0)
+            block, self._null, self._traits, self._gaps, self._by_subject, self._scale, self._corrected, least, listed
         )
         return _as_fits(best), _as_fits(kept)
 
 
+class _Block(NamedTuple):
+    snps: Array  # (b, n)
+    means: Array
+    missing: Array  # (b,) the number of missing calls
+    products: Array  # (b, q) float32, of the centred SNPs and the traits
+
+
 def _as_fits(rows: Array) -> Fits:
-    return Fits(rows[:, 0].astype(np.intp), rows[:, 1].astype(np.intp), rows[:, 2], rows[:, 3], rows[:, 4])
+    snp, trait, n = (column.astype(np.intp) for column in rows.T[:3])
+    return Fits(snp, trait, n, *rows.T[3:])
 
 
 @jit_simd
@@ -81,104 +116,142 @@ def _centre(snps: Array, counted: bool, centred: Array) -> tuple[Array, Array]:
 
 
 @jit_simd
-def _leave_out(calls: Array, basis: Array, by_subject: Array, on_basis: Array, offset: Array, squares: Array) -> int:
-    """Sweep the covariates again, over the subjects with a call.
+def _screened(squared: float) -> float:
+    """The least that the screen can show for this squared correlation."""
+    return max(sqrt(squared) - _SCREEN_ERROR, 0.0) ** 2
 
-    Turns `on_basis` into coordinates in a basis that is orthonormal for them, fills `offset` (q,) with the part of
-    x'y that this basis explains, and reduces the traits' `squares` (q,). Returns the basis's rank.
-    """
-    c, q = len(basis), len(squares)
-    gram, cross = np.zeros((c, c)), np.zeros((c, q))
-    for a in range(c):
-        gram[a, a] = 1.0
-    for i in range(len(calls)):
-        if calls[i] < 0:
-            row = by_subject[i]
-            for k in range(q):
-                squares[k] -= row[k] * row[k]
-            for a in range(c):
-                weight = basis[a, i]
-                for d in range(c):
-                    gram[a, d] -= weight * basis[d, i]
-                for k in range(q):
-                    cross[a, k] -= weight * row[k]
-    rank = 0
-    for a in range(c):
-        if gram[a, a] <= COLLINEAR:
-            on_basis[a] = 0.0
-            continue
-        rank += 1
-        pivot = cross[a]
-        for d in range(a + 1, c):
-            factor = gram[d, a] / gram[a, a]
-            on_basis[d] -= factor * on_basis[a]
-            for e in range(a + 1, c):
-                gram[d, e] -= factor * gram[a, e]
-            target = cross[d]
-            for k in range(q):
-                target[k] -= factor * pivot[k]
-        inverse = 1.0 / gram[a, a]
-        slope = on_basis[a] * inverse
-        for k in range(q):
-            offset[k] += slope * pivot[k]
-            squares[k] -= inverse * pivot[k] * pivot[k]
-        on_basis[a] *= np.sqrt(inverse)
-    return rank
+
+@jit_simd
+def _put(rows: Array, row: int, fields: tuple[float, ...]) -> None:
+    for column, field in enumerate(fields):
+        rows[row, column] = field
 
 
 @jit_simd
 def _regress(
-    snps: Array,
-    means: Array,
-    missing: Array,
-    products: Array,
-    basis: Array,
-    traits: Array,
+    block: _Block,
+    null: SnpNull,
+    traits: Residuals,
+    gaps: Gaps,
     by_subject: Array,
     scale: Array,
-    least_r: float,
+    corrected: bool,
+    least: float,
+    listed: float,
 ) -> tuple[Array, Array]:
-    """Rows of (SNP, trait, estimate, se, df): each SNP's best, and those with partial correlation >= `least_r`."""
-    b, n = snps.shape
-    q, c = len(traits), len(basis)
-    best, kept, count = np.empty((b, 5)), np.empty((b * q if least_r <= 1 else 0, 5)), 0
-    x, on_basis, offset, squares, explained = np.empty(n), np.empty(c), np.zeros(q), np.ones(q), np.empty(q)
+    """Rows of `Fits`: each SNP's best, and those that may reach `least`, whose squared correlation is `listed`."""
+    snps, means, missing, products = block
+    basis, values, shapes, present = null.basis, traits.values, traits.shape, traits.present
+    absent, starts, grams, _ = gaps
+    (b, n), q, c, d = snps.shape, len(values), null.rank, len(basis)
+    has_gaps, listed = len(starts) > 0, _screened(listed)
+    best, kept, count = np.empty((b, 7)), np.empty((b * q if listed < np.inf else 0, 7)), 0
+    x, scratch, uncalled = np.empty(n), np.empty(n), np.empty(n, np.intp)
+    on_basis, variance, swept, gram = np.empty(d), np.empty(d), np.empty(c), np.empty((c, c))
+    cross, offset, squares = np.empty((c, q)), np.zeros(q), np.ones(q)
+    own_cross, own_offset, own_squares = np.empty((c, 1)), np.empty(1), np.empty(1)
+    inflation, bounds, shape = np.ones(q), np.empty(q), SnpShape(0.0, 0.0, 0.0, 0.0)
     for j in range(b):
-        best[j, 0], best[j, 1], best[j, 2], best[j, 3], best[j, 4] = j, 0, np.nan, np.nan, np.nan
-        calls, mean, gaps = snps[j], means[j], missing[j] > 0
+        _put(best, j, (float(j), 0.0, 0.0, np.nan, np.nan, np.nan, np.nan))
+        mean, incomplete = means[j], missing[j] > 0
         for i in range(n):
-            x[i] = 0.0 if gaps & (calls[i] < 0) else calls[i] - mean
+            x[i] = 0.0 if incomplete & (snps[j, i] < 0) else snps[j, i] - mean
+        if corrected:
+            shape = fit_variance(null, x, on_basis, variance, scratch)
+        else:
+            for a in range(c):
+                on_basis[a] = dot(x, basis[a])
+        total, explained, rank, lost = dot(x, x), 0.0, c, 0.0
         for a in range(c):
-            on_basis[a] = dot(x, basis[a])
+            explained += on_basis[a] ** 2
         if j and missing[j - 1]:
-            for k in range(q):
-                offset[k], squares[k] = 0.0, 1.0
-        rank = _leave_out(calls, basis, by_subject, on_basis, offset, squares) if gaps else c
-        total = dot(x, x)
-        xx, df = total - dot(on_basis, on_basis), n - missing[j] - rank - 1
-        if xx <= COLLINEAR * (total + mean * mean) or df < 1:
+            offset[:], squares[:] = 0.0, 1.0
+        if incomplete:
+            gram[:], cross[:], found = 0.0, 0.0, 0
+            for i in range(n):
+                if snps[j, i] < 0:
+                    uncalled[found], found = i, found + 1
+                    leave_out(basis, i, by_subject[i], gram, cross, squares)
+            lost = sqrt(dot(gram.ravel(), gram.ravel()))
+            for a in range(c):
+                gram[a, a], swept[a] = gram[a, a] + 1, on_basis[a]
+            rank, explained = sweep(gram, cross, swept, offset, squares)
+        xx, df, tiny = total - explained, n - missing[j] - rank - 1, COLLINEAR * (total + mean * mean)
+        if xx <= tiny or df < 1:
             continue
-        screen = products[j]
+
+        # Bound what each trait's squared correlation counts for.
+        if has_gaps:
+            for k in range(q):
+                bounds[k] = products[j, k] - offset[k]
+            widen(gaps, x, xx, explained, lost, squares, bounds)
+        else:
+            inverse = 1 / xx
+            for k in range(q):
+                bounds[k] = (products[j, k] - offset[k]) ** 2 * inverse
+        if corrected:
+            fill_inflation(traits, variance, inflation)
         for k in range(q):
             varies = (scale[k] > 0) & (squares[k] > COLLINEAR)
-            explained[k] = (screen[k] - offset[k]) ** 2 / squares[k] if varies else -1.0
+            bounds[k] = bounds[k] / (inflation[k] if corrected else squares[k]) if varies else -1.0
         top, most = 0, -1.0
         for k in range(q):
-            if explained[k] > most:
-                top, most = k, explained[k]
+            if bounds[k] > most:
+                top, most = k, bounds[k]
         if most < 0:
             continue
-        least = least_r * least_r * xx
-        first, stop = (0, q) if most >= least else (top, top + 1)
-        for k in range(first, stop):
-            if k == top or explained[k] >= least:
-                xy = dot(x, traits[k]) - offset[k]
-                estimate = scale[k] * xy / xx
-                se = scale[k] * np.sqrt(max(squares[k] - xy * xy / xx, 1e-16) / (df * xx))
-                if k == top:
-                    best[j, 1], best[j, 2], best[j, 3], best[j, 4] = k, estimate, se, df
-                if explained[k] >= least:
-                    kept[count, 0], kept[count, 1] = j, k
-                    kept[count, 2], kept[count, 3], kept[count, 4] = estimate, se, df
+
+        # Fit the highest, and then each trait that could be better or be listed.
+        classes, highest, bar, k, following = None, -1.0, 0.0, top, 0
+        bounds[top] = -1.0
+        while k < q:
+            own_xx, xy, yy, size, own_df = xx, dot(x, values[k]), squares[k], n - missing[j], df
+            lacking = starts[k + 1] - starts[k] if has_gaps else 0
+            if lacking:
+                own_xx, size, own_offset[0], own_squares[0] = total, n - lacking, 0.0, 1.0
+                for a in range(c):
+                    swept[a], own_cross[a, 0] = on_basis[a], 0.0
+                    for e in range(c):
+                        gram[a, e] = grams[k, a, e]
+                for gap in range(starts[k], starts[k + 1]):
+                    i = absent[gap]
+                    own_xx -= x[i] * x[i]
+                    for a in range(c):
+                        swept[a] -= x[i] * basis[a, i]
+                for gap in range(missing[j]):
+                    i = uncalled[gap]
+                    if present[k, i]:
+                        size -= 1
+                        leave_out(basis, i, by_subject[i, k : k + 1], gram, own_cross, own_squares)
+                own_rank, own_explained = sweep(gram, own_cross, swept, own_offset, own_squares)
+                own_xx, xy, yy, own_df = own_xx - own_explained, xy - own_offset[0], own_squares[0], size - own_rank - 1
+            else:
+                xy -= offset[k]
+            if own_xx > tiny and yy > COLLINEAR and own_df >= 1:
+                squared, score = xy * xy / own_xx, 0.0
+                if corrected:  # against the residuals of all who have the trait, since those are what is held fixed
+                    whole_df = n - lacking - c - 1.0
+                    score, share = expansion(squared, inflation[k], whole_df, shape, shapes, k, d)
+                    if share:
+                        if classes is None:
+                            classes = fit_classes(null, x, (snps[j] >= 0) | (not incomplete))
+                        score = with_saddlepoint(
+                            score, share, squared, inflation[k], whole_df, null, classes, traits, k
+                        )
+                elif has_gaps:
+                    score = correlation_deviate(squared / yy, own_df)
+                se = scale[k] * sqrt(max(yy - squared, 1e-16) / (own_df * own_xx))
+                row = float(j), float(k), float(size), scale[k] * xy / own_xx, se, float(own_df), score
+                if score > highest:
+                    _put(best, j, row)
+                    highest, bar = score, listed
+                    if corrected or has_gaps:
+                        bar = min(listed, _screened(least_squared(score, n - c - 1.0)))
+                if score >= least if corrected else squared / yy >= listed:
+                    _put(kept, count, row)
                     count += 1
+            k = following if most >= bar else q
+            while k < q and bounds[k] < bar:
+                k += 1
+            following = k + 1
     return best, kept[:count].copy()
