@@ -5,7 +5,7 @@ is the permutation distribution. Skovgaard's (1987) double saddlepoint gives its
 
     f(t, l) = sum_i log sum_b chance_ib exp(t w_i level_b + l_b) - t s - sum_b l_b members_b
 
-Subjects of like weight share a bin, and what the bins and classes leave out is taken as normal. The approximation is
+Subjects of like weight and chances share a bin, and what the bins and classes leave out is taken as normal. The approximation is
 smooth, so it is raised where ties or outliers make S move in steps. It never exceeds Chernoff's bound.
 """
 
@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.data import Array
-from simstudy.inference.snp_null import Classes, SnpNull
+from simstudy.inference.snp_null import Classes
 from simstudy.numerics.cholesky import cholesky_solve
 from simstudy.numerics.jit import jit_simd
 from simstudy.numerics.normal_tail import log_tail
@@ -49,9 +49,9 @@ class _Point(NamedTuple):
 
 
 @jit_simd
-def weighted_sum_log_p(null: SnpNull, classes: Classes, weights: Array, used: Array, z: float) -> float:
+def weighted_sum_log_p(classes: Classes, weights: Array, used: Array, z: float) -> float:
     """log P(|S - E S| >= z SD(S)), for z of about 1 or more. S is over the `used` (n,) subjects who have a call."""
-    table, spread = _tabulate(null.group, classes, weights, used)
+    table, spread = _tabulate(classes, weights, used)
     k = len(table.level)
     centre = _Point(np.zeros(k + 1), np.empty(k + 1), np.empty((k + 1, k + 1)), np.empty(len(spread)), np.empty(k))
     base = _minimise(table, centre, 0.0, 0.0, 0.0, -np.inf)
@@ -72,9 +72,9 @@ def weighted_sum_log_p(null: SnpNull, classes: Classes, weights: Array, used: Ar
 
 
 @jit_simd
-def _tabulate(group: Array, classes: Classes, weights: Array, used: Array) -> tuple[_Table, Array]:
+def _tabulate(classes: Classes, weights: Array, used: Array) -> tuple[_Table, Array]:
     """The table, and the variance of the weights within each bin."""
-    label, level, chances = classes.label, classes.level, classes.chance
+    label, level, chances, band = classes.label, classes.level, classes.chance, classes.band
     n, k = chances.shape
     count, squares = np.zeros(k), 0.0
     for i in range(n):
@@ -83,11 +83,11 @@ def _tabulate(group: Array, classes: Classes, weights: Array, used: Array) -> tu
             squares += weights[i] ** 2
     per_sd = sqrt(count.sum() / squares)
     per_bin = per_sd * _BINS_PER_SD
-    first, groups = np.rint(weights.min() * per_bin), group.max() + 1
-    sums = np.zeros((int(np.rint(weights.max() * per_bin) - first + 1) * groups, k + 3))
+    first, bands = np.rint(weights.min() * per_bin), band.max() + 1
+    sums = np.zeros((int(np.rint(weights.max() * per_bin) - first + 1) * bands, k + 3))
     for i in range(n):
         if used[i] and label[i] >= 0:
-            row, weight = int(np.rint(weights[i] * per_bin) - first) * groups + group[i], weights[i] * per_sd
+            row, weight = int(np.rint(weights[i] * per_bin) - first) * bands + band[i], weights[i] * per_sd
             for b in range(k):
                 sums[row, b] += chances[i, b]
             sums[row, k] += 1

@@ -16,6 +16,7 @@ from simstudy.numerics.least_squares import covariate_basis, unit_residuals
 
 _LEAST_STRATUM = 10  # subjects; smaller strata are pooled
 _LEAST_CHANCE = 0.02  # of a class, as a share of its chance in the whole sample
+_BAND = 0.7  # the width of a band of fitted means, in residual SDs
 
 
 class SnpNull(NamedTuple):
@@ -45,6 +46,7 @@ class Classes(NamedTuple):
     chance: Array  # (n, k) each subject's fitted chance of each class
     variance: Array  # (n,) each subject's fitted variance
     within: float  # the variance within classes
+    band: Array  # (n,) from 0; the subjects of a band are in one group, and have like means
 
 
 def snp_null(basis: Array, strata: Array | None = None, group: Array | None = None) -> SnpNull:
@@ -94,7 +96,7 @@ def fit_variance(null: SnpNull, x: Array, on_basis: Array, variance: Array, scra
     explained = 0.0
     for a in range(rank):
         explained += on_basis[a] ** 2
-    if products.shape[1] and explained < total / 2:  # the mean of the square, less the square of the mean
+    if products.shape[1] and explained < total / 3:  # the mean of the square, less the square of the mean
         pairs = 0
         for a in range(rank):
             for b in range(a, d):
@@ -108,7 +110,10 @@ def fit_variance(null: SnpNull, x: Array, on_basis: Array, variance: Array, scra
     else:  # the mean of the squared residual
         _fitted(basis, on_basis, rank, scratch)
         for i in range(n):
-            scratch[i] = (x[i] - scratch[i]) ** 2
+            scratch[i] = x[i] - scratch[i]
+        total, third, fourth, sixth = _power_sums(scratch)
+        for i in range(n):
+            scratch[i] *= scratch[i]
         for a in range(d):
             variance[a] = dot(scratch, basis[a])
     unit = n / total
@@ -180,27 +185,32 @@ def fit_classes(null: SnpNull, x: Array, called: Array) -> Classes:
         variance[i] = max(second / total - (first / total) ** 2, 0.0) + (fitted[i] - adjusted[i]) ** 2
         within += (x[i] - level[label[i]]) ** 2
     within /= size.sum()
-    return Classes(label, level, chance, variance + within, within)
+    band, _ = _slots(fitted, max(_BAND * sqrt(dot(x - fitted, x - fitted) / n), np.ptp(fitted) / 6), group)
+    return Classes(label, level, chance, variance + within, within, band)
+
+
+@jit_simd
+def _slots(values: Array, width: float, group: Array) -> tuple[Array, int]:
+    """Numbers from 0 for the values, in steps of `width` and by group, and how many each group has."""
+    slot = np.rint(values / width).astype(np.intp)
+    slot -= slot.min()
+    slots = slot.max() + 1
+    return slot + slots * group, slots
 
 
 @jit_simd
 def _classify(x: Array, called: Array, group: Array) -> tuple[Array, Array, Array, Array]:
     """Each subject's class, and each class's mean, group and size. Classes are narrower than an allele."""
     n = len(x)
-    lowest, highest = x.min(), x.max()
-    per_unit = 1 / max(sqrt(dot(x, x) / n) / 2, (highest - lowest) / 10)
-    first = np.rint(lowest * per_unit)
-    slots = int(np.rint(highest * per_unit) - first) + 1
-    label, size = np.full(n, -1), np.zeros(slots * (group.max() + 1))
+    label, slots = _slots(x, max(sqrt(dot(x, x) / n) / 2, np.ptp(x) / 10), group)
+    size = np.zeros(label.max() + 1)
     sums = np.zeros(len(size))
     for i in range(n):
         if called[i]:
-            label[i] = group[i] * slots + int(np.rint(x[i] * per_unit) - first)
             size[label[i]] += 1
             sums[label[i]] += x[i]
     filled = np.flatnonzero(size)
     number = np.cumsum(size > 0) - 1
     for i in range(n):
-        if called[i]:
-            label[i] = number[label[i]]
+        label[i] = number[label[i]] if called[i] else -1
     return label, sums[filled] / size[filled], filled // slots, size[filled]

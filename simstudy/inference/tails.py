@@ -15,10 +15,11 @@ from math import cosh, expm1, log, log1p, sqrt
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from simstudy.data import Array
 from simstudy.inference.saddlepoint import weighted_sum_log_p
-from simstudy.inference.snp_null import Classes, SnpNull, SnpShape, fit_classes, fit_variance
+from simstudy.inference.snp_null import Classes, SnpNull, SnpShape, fit_classes, fit_variance, snp_null
 from simstudy.numerics.jit import jit_simd
 from simstudy.numerics.normal_tail import correlation_deviate, two_sided_deviate
 
@@ -139,6 +140,7 @@ def expansion(
     far = sqrt(far2)
     size = sqrt(skew2) * far2 * far / 12 + (abs(shapes_part) + scales_part / 2) * far2 * far2 / 24
     size += snp.sixth * abs(sixth) * per_subject**2 * far2**3 / 144 + 2 * tied * far * sqrt(snp.fourth * per_subject)
+    size += abs(inflation**-2 - 1) * snp.fourth * fourth * per_subject * far2 * far2 / 96
     size += 4 * squared * squared + (inflation <= _LEAST_INFLATION)
     share = min(max(size / _EXPANSION_ENDS - 1, 0.0), 1.0) * min(max(z2 - 1, 0.0), 1.0)
 
@@ -177,20 +179,44 @@ def with_saddlepoint(
     z = sqrt(squared * (df + 1) * expected / (everyone * max(second - first**2 / total, 1e-300)))
     exact = z
     if z > 0.5:
-        exact = two_sided_deviate(weighted_sum_log_p(null, classes, values, present, z))
+        exact = two_sided_deviate(weighted_sum_log_p(classes, values, present, z))
     return _capped(score + share * (exact - score), squared / inflation, df)
 
 
+class Correction:
+    """The correction, for a method whose statistic is close to a SNP's correlation with fixed `values` (n, q).
+
+    `basis` is a `covariate_basis`. Genotypes may differ freely between the groups, if `group` (n,) is in its span.
+    """
+
+    def __init__(self, values: Array, basis: Array, strata: Array | None, group: Array | None = None) -> None:
+        self._null = snp_null(basis, strata, group)
+        self._traits = prepare(self._null, np.ascontiguousarray(values.T))
+        self.df = len(basis) - basis.shape[1] - 1
+
+    def scores(self, calls: Array, squared: Array, least: float = 0.0) -> Array:
+        """The scores (b, q) of the `squared` correlations (b, q) of `calls` (n, b). NaN stays NaN.
+
+        One that is below `least`, and is not its SNP's best, may be given as -1.
+        """
+        called = np.ascontiguousarray((calls.T >= 0) | (calls.dtype.kind != "i"))
+        snps = np.array(calls.T, np.float64, order="C")
+        snps -= np.einsum("ij,ij->i", snps, called)[:, None] / np.maximum(called.sum(axis=1, keepdims=True), 1)
+        snps *= called
+        return _scores(self._null, self._traits, snps, called, np.ascontiguousarray(squared), float(self.df), least)
+
+
+def least_score(p_value: float) -> float:
+    """A little under the score that has this p-value."""
+    return max(-float(ndtri(p_value / 2)) - 1e-9, 0.0)
+
+
 @jit_simd
-def corrected_scores(
+def _scores(
     null: SnpNull, traits: Residuals, snps: Array, called: Array, squared: Array, df: float, least: float
 ) -> Array:
-    """The scores (b, q) of the `squared` correlations (b, q) of centred `snps` (b, n) with the traits.
-
-    One that is below `least`, and is not its SNP's best, may be given as -1. NaN stays NaN.
-    """
     (b, q), (d, n) = squared.shape, null.basis.shape
-    scores = np.full((b, q), np.nan)
+    scores = np.empty((b, q))
     on_basis, variance, scratch, inflation = np.empty(d), np.empty(d), np.empty(n), np.empty(q)
     for j in range(b):
         shape = fit_variance(null, snps[j], on_basis, variance, scratch)
@@ -203,7 +229,7 @@ def corrected_scores(
         for turn in range(q):
             k = top if turn == 0 else turn - (turn <= top)
             if not squared[j, k] >= bar * inflation[k]:
-                scores[j, k] = -1.0 + 0.0 * squared[j, k]
+                scores[j, k] = np.nan if np.isnan(squared[j, k]) else -1.0
                 continue
             score, share = expansion(squared[j, k], inflation[k], df, shape, traits.shape, k, d)
             if share:

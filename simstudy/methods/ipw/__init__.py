@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from simstudy.data import Array, Sample, Tests
-from simstudy.inference.case_control import status_and_prevalence
 from simstudy.inference.reducers import ScanBlock
+from simstudy.inference.tails import least_score
 from simstudy.methods.ipw.weighted_scan import WeightedScan, WeightedTest
 from simstudy.methods.scan import Scan
 from simstudy.settings import FitError
@@ -24,24 +24,25 @@ class Ipw(Scan):
 
     needs: ClassVar = ("status", "prevalence")
 
-    test: WeightedTest = "score"  # "wald" is the published test, and rejects too often in the tail
+    test: WeightedTest = "robust"  # "wald" is the published test, and rejects too often in the tail
 
     def blocks(self, sample: Sample, below: float) -> Iterator[ScanBlock]:
         n, q = sample.traits.values.shape
         p = sample.genotypes.shape[1]
-        scan = WeightedScan(sample.traits.values, sample.covariates, *status_and_prevalence(sample))
+        scan = WeightedScan(sample, self.test)
         if scan.df < 1:
             raise FitError(f"{n} subjects are too few for {sample.covariates.shape[1]} covariates")
         traits = np.flatnonzero(scan.testable)
         if not len(traits):
             raise FitError("no trait varies, given the covariates")
+        least = least_score(below)
         width = max(32, _BLOCK_CELLS // max(n, q))
         for start in range(0, p, width):
-            estimate, se, z = scan.fit(sample.genotypes.imputed(slice(start, min(start + width, p))), self.test)
+            estimate, se, z = scan.fit(sample.genotypes.imputed(slice(start, min(start + width, p))), least)
             best = _z_tests(estimate, se, z, start, np.arange(len(z)), np.fmax(z, -1).argmax(axis=1))
             if below:
-                tests = _z_tests(estimate, se, z, start, *np.nonzero(z >= -ndtri(below / 2)))
-                yield ScanBlock(traits, best, tests, np.fmax.reduce(z)[traits])
+                tests = _z_tests(estimate, se, z, start, *np.nonzero(z >= least))
+                yield ScanBlock(traits, best, tests, None if self.test == "robust" else np.fmax.reduce(z)[traits])
             else:
                 yield ScanBlock(traits, best)
 

@@ -9,20 +9,26 @@ from typing import Literal
 import numpy as np
 from scipy.linalg.lapack import dgeqrf, dorgqr
 
-from simstudy.data import Array
+from simstudy.data import Array, Sample
+from simstudy.inference.case_control import basis_with_status, population_weights, status_and_prevalence
+from simstudy.inference.tails import Correction
 from simstudy.numerics.least_squares import COLLINEAR, covariate_basis, residuals, unit_factors
 
-WeightedTest = Literal["score", "pooled_score", "wald"]
+WeightedTest = Literal["robust", "score", "pooled_score", "wald"]
 _LEAST_VARIANCE = 1e-16  # a smaller one is rounding error
+_BETWEEN_MARGIN = 1.5  # a SNP that acts on disease also varies with the trait within cases, which adds variance
 
 
 class WeightedScan:
     """Traits (n, q) made ready for regression on blocks of SNPs, with the weights that undo case-control sampling."""
 
-    def __init__(self, traits: Array, covariates: Array, status: Array, prevalence: float) -> None:
-        share = status.sum() / len(status)
+    def __init__(self, sample: Sample, test: WeightedTest) -> None:
+        traits, covariates = sample.traits.values, sample.covariates
+        status, prevalence = status_and_prevalence(sample)
+        self._test = test
         self._cases = status > 0
-        self._roots = np.where(self._cases, prevalence / share, (1 - prevalence) / (1 - share))[:, None] ** 0.5
+        self._groups = np.array([self._cases, ~self._cases], np.float64)
+        self._roots = population_weights(status, prevalence)[:, None] ** 0.5
         factors, scales, _, _ = dgeqrf(self._roots * covariate_basis(covariates))
         self._basis = dorgqr(factors, scales)[0]
         self._traits, self._scale = self._unit_residuals(traits)
@@ -30,25 +36,50 @@ class WeightedScan:
         self._squares = self._traits**2 / self._kept
         self.df = len(traits) - self._basis.shape[1] - 1
         self.testable = self._scale > 0  # (q,) whether each trait varies, given the covariates
+        if test == "robust":
+            self._prepare_correction(sample)
+            self.df = self._correction.df
 
-    def fit(self, snps: Array, test: WeightedTest) -> tuple[Array, Array, Array]:
-        """Slopes, their HC0 standard errors and |z|, each (b, q), for complete `snps` (n, b). NaN marks a constant."""
+    def _prepare_correction(self, sample: Sample) -> None:
+        """The slope's numerator is the SNP's product with the weighted residuals, which the test holds fixed."""
+        weighted = self._roots * self._traits
+        self._norms = np.sqrt(np.where(self.testable, np.einsum("ij,ij->j", weighted, weighted), 1))
+        weighted /= self._norms
+        self._within = basis_with_status(sample)
+        self._correction = Correction(weighted, self._within, sample.strata, self._cases)
+        self._group_squares = self._groups @ weighted**2 / self._groups.sum(axis=1, keepdims=True)
+
+    def fit(self, snps: Array, least: float) -> tuple[Array, Array, Array]:
+        """Slopes, their HC0 standard errors and |z|, each (b, q), for complete `snps` (n, b). NaN marks a constant.
+
+        A |z| below `least` may be given as -1, unless it is its SNP's largest.
+        """
         x, scale = self._unit_residuals(snps)
         squares = x * x
         u = x.T @ self._traits
         sandwich = (squares * self._kept).T @ self._squares  # sum x² (r - u x)², expanded
         sandwich += u * (u * np.einsum("ij,ij->j", squares, squares)[:, None] - 2 * (squares * x).T @ self._traits)
-        if test == "wald":
-            variance = sandwich
-        elif test == "score":
-            variance = squares.T @ self._squares
-        else:
-            groups = np.array([self._cases, ~self._cases], np.float64)
-            variance = (groups @ squares).T @ (groups @ self._squares / groups.sum(axis=1, keepdims=True))
         units = self._scale / scale[:, None]
-        z = np.abs(u) / np.sqrt(np.maximum(variance, _LEAST_VARIANCE))
-        z[np.isnan(units)] = np.nan
+        u[np.isnan(units)] = np.nan
+        if self._test == "robust":
+            z = self._correction.scores(snps, self._squared_correlations(x / self._roots, u), least)
+        else:
+            variance = sandwich if self._test == "wald" else self._score_variance(squares)
+            z = np.abs(u) / np.sqrt(np.maximum(variance, _LEAST_VARIANCE))
         return u * units, np.sqrt(np.maximum(sandwich, _LEAST_VARIANCE)) * units, z
+
+    def _score_variance(self, squares: Array) -> Array:
+        if self._test == "score":
+            return squares.T @ self._squares
+        return (self._groups @ squares).T @ (self._groups @ self._squares / self._groups.sum(axis=1, keepdims=True))
+
+    def _squared_correlations(self, snps: Array, u: Array) -> Array:
+        """u² over the SNPs' variation within cases and controls, and over what their means there add to it."""
+        total, on_basis = np.einsum("ij,ij->j", snps, snps), self._within.T @ snps
+        within = total - np.einsum("ij,ij->j", on_basis, on_basis)
+        within[within <= COLLINEAR * total] = np.nan
+        between = ((self._groups @ snps).T ** 2 / self._groups.sum(axis=1)) @ self._group_squares
+        return (u / self._norms) ** 2 / (within[:, None] + (self.df + 1) * _BETWEEN_MARGIN * between)
 
     def _unit_residuals(self, values: Array) -> tuple[Array, Array]:
         """Weighted residuals scaled to unit norm, and their norms. A column with nothing left has 0 and NaN."""

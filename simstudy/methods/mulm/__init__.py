@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from typing import ClassVar, Literal
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtr, stdtrit
+from scipy.special import ndtr, stdtr, stdtrit
 
 from simstudy.data import Array, Sample, Tests
 from simstudy.inference.missing_traits import complete_parts, on_traits
 from simstudy.inference.reducers import ScanBlock
+from simstudy.inference.tails import least_score
 from simstudy.methods.mulm.linear_scan import Fits, LinearScan
 from simstudy.methods.mulm.subsets import find_gaps
 from simstudy.methods.scan import Scan
@@ -40,9 +41,9 @@ class Mulm(Scan):
         traits = np.flatnonzero(scan.testable)
         least = np.inf
         if below:
-            least = -float(stdtrit(scan.df, below / 2) if self.test == "t" else ndtri(below / 2) + 1e-9)
+            least = -float(stdtrit(scan.df, below / 2)) if self.test == "t" else least_score(below)
         for columns, calls in sample.genotypes.blocks(n * max(256, _BLOCK_CELLS // max(n, q))):
-            best, kept = scan.fit(calls, max(least, 0.0))
+            best, kept = scan.fit(calls, least)
             yield ScanBlock(
                 traits, self._tests(best, columns.start), self._tests(kept, columns.start) if below else None
             )

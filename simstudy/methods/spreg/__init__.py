@@ -10,16 +10,17 @@ from simstudy.data import Array, Findings, Sample
 from simstudy.inference.case_control import status_and_prevalence
 from simstudy.methods.method import Method
 from simstudy.methods.spreg import retrospective
+from simstudy.methods.spreg.robust import RobustTest
 from simstudy.numerics.least_squares import COLLINEAR, covariate_basis, unit_residuals
 from simstudy.settings import FitError
 
-_UNTESTED = (np.nan,) * 4
+_UNTESTED = (np.nan,) * 5
 
 
 class Spreg(Method):
     """A normal trait and a logistic disease model, fitted together given each subject's status and the prevalence.
 
-    A SNP's score is |t|, or |z| for the Wald test. A subject with a missing call is left out for that SNP.
+    A SNP's score is |z|, or |t| for the likelihood ratio test. A subject with a missing call is left out for that SNP.
     """
 
     one_trait: ClassVar = True
@@ -27,13 +28,16 @@ class Spreg(Method):
     marginal: ClassVar = True
     streams: ClassVar = True
 
-    test: Literal["likelihood_ratio", "wald"] = "likelihood_ratio"  # "wald" is the published test
+    test: Literal["robust", "likelihood_ratio", "wald"] = "robust"  # "wald" is the published test
 
     def __call__(self, sample: Sample, rng: np.random.Generator) -> Findings:
         status, prevalence = status_and_prevalence(sample)
         trait, covariates = sample.traits.values[:, 0], sample.covariates
         everyone = _Subjects(trait, covariates, status)
-        fits = np.full((sample.genotypes.shape[1], 4), np.nan)
+        robust = RobustTest(sample) if self.test == "robust" else None
+        fits = np.full((sample.genotypes.shape[1], len(_UNTESTED)), np.nan)
+        score, p_value, estimate, se, squared = fits.T
+        n = np.full(len(fits), len(sample))
         failed = 0
         for columns, calls in sample.genotypes.blocks():
             for index, snp in enumerate(calls.T, columns.start):
@@ -42,6 +46,7 @@ class Spreg(Method):
                     if snp.dtype.kind == "i" and snp.min() < 0:
                         called = snp >= 0
                         snp = snp[called]
+                        n[index] = len(snp)
                         if not len(snp) or snp.min() == snp.max():
                             continue
                         subjects = _Subjects(trait[called], covariates[called], status[called])
@@ -50,8 +55,10 @@ class Spreg(Method):
                     failed += 1
                     if failed == len(fits):
                         raise
-        score, p_value, estimate, se = fits.T
-        return Findings(score, p_value=p_value, estimate=estimate, se=se, failed_fits=failed)
+            if robust:
+                score[columns] = robust.scores(sample.genotypes, columns, squared[columns])
+                p_value[columns] = 2 * ndtr(-score[columns])
+        return Findings(score, p_value=p_value, estimate=estimate, se=se, failed_fits=failed, n=n)
 
 
 class _Subjects:
@@ -74,7 +81,10 @@ class _Subjects:
         self._data[:rank], self._data[-1] = self._basis.T * sqrt(n), unit * sqrt(n)
 
     def fit(self, snp: Array, prevalence: float, wald: bool) -> tuple[float, ...]:
-        """The score, p-value, estimate and standard error; all NaN if the SNP is constant, given the covariates."""
+        """The score, p-value, estimate and standard error, and the squared correlation that has the likelihood ratio.
+
+        All are NaN if the SNP is constant, given the covariates.
+        """
         n = len(snp)
         centred = np.subtract(snp, snp[0], dtype=np.float64)
         left = centred - self._basis @ (centred @ self._basis)
@@ -92,4 +102,4 @@ class _Subjects:
             score = sqrt(self._df * expm1(max(ratio, 0) / n))
             p_value = 2 * stdtr(self._df, -score)
         units = self._trait_norm / sqrt(squares)
-        return score, p_value, slope * units, sqrt(variance) * units
+        return score, p_value, slope * units, sqrt(variance) * units, -expm1(-max(ratio, 0) / n)
