@@ -13,13 +13,16 @@ notes:
     those in LD with it can bias unadjusted and status_adjusted. They are a larger share of a short region than of a
     chromosome, and so raise its inflation factor more.
   - >-
-    ipw and spreg use their default tests, and ipw_wald and spreg_wald the paper's. SPREG fits each SNP and trait by
-    iteration, so it is left out of the scenario with 400 traits.
+    unadjusted and status_adjusted use the paper's t-test, and ipw_wald and spreg_wald its Wald tests. ipw and spreg use
+    their default tests. SPREG fits each SNP and trait by iteration,
+    so it is left out of the scenario with 400 traits.
 replicates: 1000 # chosen
 alpha: [0.05, 0.001] # chosen
-methods: [unadjusted, status_adjusted, ipw, ipw_pooled, ipw_wald, spreg, spreg_wald]
+methods: [unadjusted, status_adjusted, ipw, ipw_score, ipw_wald, spreg, spreg_wald]
 method:
-  ipw_pooled: {base: ipw, test: pooled_score} # chosen
+  unadjusted: {test: t} # published
+  status_adjusted: {test: t} # published
+  ipw_score: {base: ipw, test: score} # chosen
   ipw_wald: {base: ipw, test: wald} # published
   spreg_wald: {base: spreg, test: wald} # published
 effect: {size: 0, snps: 1} # chosen
@@ -33,4 +36,4 @@ scenarios: # chosen
     disease.prevalence: 0.1
     effect.direct: 1.76
     traits.rois: 400
-    methods: [unadjusted, status_adjusted, ipw, ipw_pooled, ipw_wald]
+    methods: [unadjusted, status_adjusted, ipw, ipw_score, ipw_wald]

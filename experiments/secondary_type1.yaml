@@ -17,15 +17,17 @@ notes:
     Two known differences from the paper remain: the power of cohort in set-up 1 is lower here, and status_adjusted in
     set-up 2 has a lower Type I error and a steeper power curve.
   - >-
-    IPW and SPREG use the paper's Wald tests here, not their default tests. They take the cohort's share of cases as
-    the prevalence, less 0.05 (low) or plus 0.05 (high). The paper's variations are sample.n=1000, sample.n=2000 and
-    prevalence=0.01, where the low variants assume half the prevalence.
+    The methods use the paper's t and Wald tests here, not their default tests. IPW and SPREG take the cohort's share of
+    cases as the prevalence, less 0.05 (low) or plus 0.05 (high). The paper's variations are sample.n=1000,
+    sample.n=2000 and prevalence=0.01, where the low variants assume half the prevalence.
 published: kim2015
 replicates: 10000 # published
 alpha: [0.05, 0.01, 0.005, 0.001] # published
 methods: [cohort, unadjusted, status_adjusted, ipw_low, ipw, ipw_high, spreg_low, spreg, spreg_high] # published
 method: # published
-  cohort: {base: unadjusted, subjects: cohort}
+  cohort: {base: unadjusted, test: t, subjects: cohort}
+  unadjusted: {test: t}
+  status_adjusted: {test: t}
   ipw_low: {base: ipw, test: wald, prevalence_shift: -0.05}
   ipw: {test: wald}
   ipw_high: {base: ipw, test: wald, prevalence_shift: 0.05}

@@ -1,3 +1,3 @@
-about: Mass-univariate linear model, a t-test of every SNP on every trait
+about: Mass-univariate linear model, a test of every SNP on every trait
 target: simstudy.methods.mulm:Mulm
 cite: [vounou2012]

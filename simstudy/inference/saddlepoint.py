@@ -5,8 +5,8 @@ is the permutation distribution. Skovgaard's (1987) double saddlepoint gives its
 
     f(t, l) = sum_i log sum_b chance_ib exp(t w_i level_b + l_b) - t s - sum_b l_b members_b
 
-Subjects of like weight and chances share a bin, and what the bins and classes leave out is taken as normal. The approximation is
-smooth, so it is raised where ties or outliers make S move in steps. It never exceeds Chernoff's bound.
+Subjects of like weight and chances share a bin, and what the bins and classes leave out is taken as normal. The
+approximation is smooth, so it is raised where ties or outliers make S move in steps, but never above Chernoff's bound.
 """
 
 from math import exp, expm1, log, pi, sqrt

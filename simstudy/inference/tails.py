@@ -20,6 +20,7 @@ from scipy.special import ndtri
 from simstudy.data import Array
 from simstudy.inference.saddlepoint import weighted_sum_log_p
 from simstudy.inference.snp_null import Classes, SnpNull, SnpShape, fit_classes, fit_variance, snp_null
+from simstudy.numerics.dot import dot
 from simstudy.numerics.jit import jit_simd
 from simstudy.numerics.normal_tail import correlation_deviate, two_sided_deviate
 
@@ -114,7 +115,8 @@ def least_squared(score: float, df: float) -> float:
 
 
 @jit_simd
-def _capped(score: float, squared: float, df: float) -> float:
+def capped(score: float, squared: float, df: float) -> float:
+    """The score, or the most that a `squared` correlation, over its inflation, may have."""
     if _MOST_GAIN * squared >= 1:
         return score
     return min(score, sqrt(-(df - 0.5) * log1p(-_MOST_GAIN * squared)))
@@ -139,7 +141,7 @@ def expansion(
     far2 = max(z2, 6.0)
     far = sqrt(far2)
     size = sqrt(skew2) * far2 * far / 12 + (abs(shapes_part) + scales_part / 2) * far2 * far2 / 24
-    size += snp.sixth * abs(sixth) * per_subject**2 * far2**3 / 144 + 2 * tied * far * sqrt(snp.fourth * per_subject)
+    size += snp.sixth * abs(sixth) * per_subject**2 * far2**3 / 144 + 6 * tied * far * sqrt(snp.fourth * per_subject)
     size += abs(inflation**-2 - 1) * snp.fourth * fourth * per_subject * far2 * far2 / 96
     size += 4 * squared * squared + (inflation <= _LEAST_INFLATION)
     share = min(max(size / _EXPANSION_ENDS - 1, 0.0), 1.0) * min(max(z2 - 1, 0.0), 1.0)
@@ -151,59 +153,54 @@ def expansion(
         half = skew2 * z2**3 / 36
         shift += (log(cosh(sqrt(half))) if half > 0.01 else half / 2 - half * half / 12) / max(z, 1e-9)
         score -= shift * (1.0 if z2 > 2 else min(2 - size / _EXPANSION_ENDS, 1.0))
-    return _capped(max(score, 0.0), squared, df), share
+    return max(score, 0.0), share
 
 
 @jit_simd
-def with_saddlepoint(
-    score: float,
-    share: float,
-    squared: float,
-    inflation: float,
-    df: float,
-    null: SnpNull,
-    classes: Classes,
-    traits: Residuals,
-    k: int,
-) -> float:
-    """The `score` of the expansion, with its `share` given to the saddlepoint."""
-    values, present, variance, kept = traits.values[k], traits.present[k], classes.variance, null.kept
-    total = first = second = expected = everyone = 0.0
+def saddlepoint_score(explained: float, null: SnpNull, classes: Classes, traits: Residuals, k: int) -> float:
+    """The score of a SNP that explains this share of the sum of squares of all who have trait k."""
+    values, present = traits.values[k], traits.present[k]
+    variance, label, kept = classes.variance, classes.label, null.kept
+    total = first = second = expected = 0.0
     for i in range(len(values)):
-        weight = variance[i] * (present[i] & (classes.label[i] >= 0))
+        weight = variance[i] * (present[i] & (label[i] >= 0))
         total += weight
         first += weight * values[i]
         second += weight * values[i] ** 2
         expected += weight * kept[i]
-        everyone += present[i] * kept[i]
-    z = sqrt(squared * (df + 1) * expected / (everyone * max(second - first**2 / total, 1e-300)))
-    exact = z
-    if z > 0.5:
-        exact = two_sided_deviate(weighted_sum_log_p(classes, values, present, z))
-    return _capped(score + share * (exact - score), squared / inflation, df)
+    z = sqrt(explained * expected / max(second - first**2 / total, 1e-300))
+    return two_sided_deviate(weighted_sum_log_p(classes, values, present, z)) if z > 0.5 else z
 
 
 class Correction:
     """The correction, for a method whose statistic is close to a SNP's correlation with fixed `values` (n, q).
 
     `basis` is a `covariate_basis`. Genotypes may differ freely between the groups, if `group` (n,) is in its span.
+    Each column of `values` has unit norm, and is 0 where it is not `present` (n, q).
     """
 
-    def __init__(self, values: Array, basis: Array, strata: Array | None, group: Array | None = None) -> None:
+    def __init__(
+        self,
+        values: Array,
+        basis: Array,
+        strata: Array | None,
+        group: Array | None = None,
+        present: Array | None = None,
+    ) -> None:
         self._null = snp_null(basis, strata, group)
-        self._traits = prepare(self._null, np.ascontiguousarray(values.T))
-        self.df = len(basis) - basis.shape[1] - 1
+        present = None if present is None else np.ascontiguousarray(present.T)
+        self._traits = prepare(self._null, np.ascontiguousarray(values.T), present)
 
     def scores(self, calls: Array, squared: Array, least: float = 0.0) -> Array:
         """The scores (b, q) of the `squared` correlations (b, q) of `calls` (n, b). NaN stays NaN.
 
-        One that is below `least`, and is not its SNP's best, may be given as -1.
+        Each is among the subjects with a call. A score below `least` may be given as -1, unless it is its SNP's best.
         """
         called = np.ascontiguousarray((calls.T >= 0) | (calls.dtype.kind != "i"))
         snps = np.array(calls.T, np.float64, order="C")
         snps -= np.einsum("ij,ij->i", snps, called)[:, None] / np.maximum(called.sum(axis=1, keepdims=True), 1)
         snps *= called
-        return _scores(self._null, self._traits, snps, called, np.ascontiguousarray(squared), float(self.df), least)
+        return _scores(self._null, self._traits, snps, called, np.ascontiguousarray(squared), least)
 
 
 def least_score(p_value: float) -> float:
@@ -212,9 +209,7 @@ def least_score(p_value: float) -> float:
 
 
 @jit_simd
-def _scores(
-    null: SnpNull, traits: Residuals, snps: Array, called: Array, squared: Array, df: float, least: float
-) -> Array:
+def _scores(null: SnpNull, traits: Residuals, snps: Array, called: Array, squared: Array, least: float) -> Array:
     (b, q), (d, n) = squared.shape, null.basis.shape
     scores = np.empty((b, q))
     on_basis, variance, scratch, inflation = np.empty(d), np.empty(d), np.empty(n), np.empty(q)
@@ -225,18 +220,20 @@ def _scores(
         for k in range(q):
             if squared[j, k] > most * inflation[k]:
                 top, most = k, squared[j, k] / inflation[k]
-        classes, best, bar = None, -1.0, 0.0
+        classes, best, bar, uncalled = None, -1.0, 0.0, n - np.count_nonzero(called[j])
         for turn in range(q):
             k = top if turn == 0 else turn - (turn <= top)
             if not squared[j, k] >= bar * inflation[k]:
                 scores[j, k] = np.nan if np.isnan(squared[j, k]) else -1.0
                 continue
+            df = traits.shape[k, 0] - uncalled - null.rank - 1
             score, share = expansion(squared[j, k], inflation[k], df, shape, traits.shape, k, d)
             if share:
                 if classes is None:
                     classes = fit_classes(null, snps[j], called[j])
-                score = with_saddlepoint(score, share, squared[j, k], inflation[k], df, null, classes, traits, k)
-            scores[j, k] = score
+                left = dot(traits.values[k] * called[j], traits.values[k])
+                score += share * (saddlepoint_score(squared[j, k] * left, null, classes, traits, k) - score)
+            scores[j, k] = score = capped(score, squared[j, k] / inflation[k], df)
             if score > best:
-                best, bar = score, least_squared(min(score, least), df)
+                best, bar = score, least_squared(min(score, least), n - null.rank - 1.0)
     return scores

@@ -8,6 +8,7 @@ import pytest
 from bed_reader import open_bed
 from cyvcf2 import VCF, Writer
 
+from simstudy.methods.mulm import Mulm
 from simstudy.settings import InputError
 
 PANEL = "data/scan/hm3_genomewide_thinned_957"
@@ -44,7 +45,7 @@ def read(path):
 
 def test_mulm_matches_glm_with_missing_calls(shared, plink, files, tmp_path):
     tables = write_traits(shared / PANEL, tmp_path)
-    analysis = files.analyze(genotypes=shared / PANEL, qc={"apply": False}, **tables)
+    analysis = files.analyze({"mulm": Mulm(test="t")}, genotypes=shared / PANEL, qc={"apply": False}, **tables)
     assert (analysis.cohort.sample.genotypes.read() < 0).sum() > 10_000
     plink("--bfile", shared / PANEL, "--autosome --pheno traits.tsv --covar covariates.tsv --glm hide-covar --out peer")
     results = pd.read_csv(tmp_path / "out/results.csv")

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from statsmodels.stats.multitest import multipletests
 
 from simstudy.data import Genotypes, Sample, Snps, Traits
+from simstudy.inference.missing_traits import complete_part
 from simstudy.methods.adapters import apply
 from simstudy.methods.mulm import Mulm
 from simstudy.settings import FitError
@@ -20,18 +21,70 @@ def make(rng, n=80, p=12, q=4, missing=0.0):
     return Sample(Genotypes(calls, Snps.numbered(p)), Traits(traits, [f"t{k}" for k in range(q)]), covariates)
 
 
+def table(tests, name):
+    """A field of all the tests, SNPs by traits."""
+    return getattr(tests, name)[np.lexsort((tests.trait, tests.unit))].reshape(tests.unit.max() + 1, -1)
+
+
 @pytest.mark.parametrize("missing", [0, 0.1])
-def test_every_regression_matches_statsmodels(missing):
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_every_regression_matches_statsmodels(missing, gaps):
     rng = np.random.default_rng(1)
     sample = make(rng, missing=missing)
-    findings = apply(Mulm(keep_below=1), sample, rng)
+    sample.traits.values[rng.random((80, 4)) < np.multiply(gaps, [0, 1, 1, 7])] = np.nan
+    findings = apply(Mulm(keep_below=1, test="t"), sample, rng)
     tests = findings.tests
     assert len(tests.unit) == 48
-    for j, k, estimate, se, p in zip(tests.unit, tests.trait, tests.estimate, tests.se, tests.p_value, strict=True):
-        x = sample.genotypes.calls[:, j]
-        fit = sm.OLS(sample.traits.values[x >= 0, k], sm.add_constant(np.c_[x, sample.covariates][x >= 0])).fit()
-        assert (estimate, se, p) == pytest.approx((fit.params[1], fit.bse[1], fit.pvalues[1]), rel=1e-8)
-    assert np.array_equal(findings.p_value, tests.p_value.reshape(12, 4).min(axis=1))
+    for j, k, *found in zip(tests.unit, tests.trait, tests.estimate, tests.se, tests.p_value, tests.n, strict=True):
+        x, y = sample.genotypes.calls[:, j], sample.traits.values[:, k]
+        used = (x >= 0) & ~np.isnan(y)
+        fit = sm.OLS(y[used], sm.add_constant(np.c_[x, sample.covariates][used])).fit()
+        assert found == pytest.approx((fit.params[1], fit.bse[1], fit.pvalues[1], fit.nobs), rel=1e-8)
+    assert np.array_equal(findings.p_value, table(tests, "p_value").min(axis=1))
+    robust = apply(Mulm(keep_below=1), sample, rng).tests
+    for name in ("estimate", "se", "n"):
+        np.testing.assert_allclose(table(robust, name), table(tests, name), rtol=1e-10)
+
+
+@pytest.mark.parametrize("test", ["robust", "t"])
+@pytest.mark.parametrize(("missing", "gaps"), [(0, 0), (0.1, 0), (0, 0.1), (0.1, 0.1)])
+def test_screening_loses_no_best_trait_and_no_listed_test(test, missing, gaps):
+    rng = np.random.default_rng(6)
+    sample = make(rng, p=300, q=20, missing=missing)
+    values = sample.traits.values
+    values[:, 10:] = rng.lognormal(0, 1.5, (80, 10))
+    values[rng.random(values.shape) < gaps] = np.nan
+    every = table(Mulm(keep_below=1, test=test)(sample, rng).tests, "p_value")
+    for level in 0, 0.02:
+        findings = Mulm(keep_below=level, test=test)(sample, rng)
+        assert np.array_equal(findings.trait, every.argmin(axis=1))
+        assert np.array_equal(findings.p_value, every.min(axis=1))
+    assert np.array_equal(np.sort(findings.tests.p_value), np.sort(every[every <= 0.02]))
+
+
+def test_a_trait_with_gaps_has_nearly_the_p_values_of_its_own_subjects():
+    rng = np.random.default_rng(7)
+    sample = make(rng, n=300, p=200, missing=0.02)
+    values = sample.traits.values
+    values[:, 1] = rng.lognormal(size=300)
+    values[rng.random(values.shape) < 0.03] = np.nan
+    together = table(Mulm(keep_below=1)(sample, rng).tests, "score")
+    for k in range(4):
+        alone = Mulm()(complete_part(sample, np.array([k])), rng)
+        np.testing.assert_allclose(together[:, k], alone.score, rtol=0.05)
+
+
+def test_a_trait_that_few_have_or_that_a_site_lacks():
+    rng = np.random.default_rng(8)
+    sample = make(rng)
+    values, site = sample.traits.values, sample.covariates[:, 1] == 1
+    values[:, 1], values[2:, 2], values[site, 3] = np.nan, np.nan, np.nan
+    findings = Mulm(keep_below=1)(sample, rng)
+    assert findings.tests_per_unit == 2
+    assert set(zip(findings.tests.trait, findings.tests.n, strict=True)) == {(0, 80), (3, 80 - site.sum())}
+    values[:, [0, 3]] = np.nan
+    with pytest.raises(FitError, match="too few"):
+        Mulm()(sample, rng)
 
 
 @pytest.mark.parametrize(("correction", "peer"), [("fwer", "bonferroni"), ("fdr", "fdr_bh")])
@@ -66,7 +119,7 @@ def test_covariate_that_vanishes_with_the_missing_calls():
     rare = np.arange(80) < 2
     sample.genotypes.calls[rare] = -1
     with_rare = Sample(sample.genotypes, sample.traits, np.c_[sample.covariates, rare])
-    assert Mulm()(with_rare, rng).p_value == pytest.approx(Mulm()(sample, rng).p_value, rel=1e-8)
+    assert Mulm(test="t")(with_rare, rng).p_value == pytest.approx(Mulm(test="t")(sample, rng).p_value, rel=1e-8)
 
 
 def test_too_few_subjects_is_a_failed_fit():

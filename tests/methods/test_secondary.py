@@ -12,6 +12,7 @@ from scipy import stats
 from scipy.special import expit
 
 from simstudy.data import Genotypes, Sample, Snps, Traits
+from simstudy.inference.single_tests import select
 from simstudy.methods.adapters import apply
 from simstudy.methods.ipw import Ipw
 from simstudy.methods.linear import StatusAdjusted, Unadjusted
@@ -82,8 +83,8 @@ def test_linear_methods_match_statsmodels(sample):
     snp, trait, covariates, status, prevalence = parts(sample)
     design = np.column_stack([snp, np.ones(len(snp)), covariates])
     for method, fit in [
-        (Unadjusted(), sm.OLS(trait, design).fit()),
-        (StatusAdjusted(), sm.OLS(trait, np.column_stack([design, status])).fit()),
+        (Unadjusted(test="t"), sm.OLS(trait, design).fit()),
+        (StatusAdjusted(test="t"), sm.OLS(trait, np.column_stack([design, status])).fit()),
         (Ipw(test="wald"), sm.WLS(trait, design, weights(status, prevalence)).fit(cov_type="HC0")),
     ]:
         assert numbers(run(method, sample))[:, 0] == pytest.approx([fit.params[0], fit.bse[0], fit.pvalues[0]], 1e-8, 0)
@@ -102,7 +103,8 @@ def test_ipw_score_tests_follow_their_definitions(sample):
 
 
 def test_spreg_tends_to_status_adjusted_for_a_rare_disease(sample):
-    rare, limit = run(Spreg(), replace(sample, prevalence=1e-7)), run(StatusAdjusted(), sample)
+    rare = run(Spreg(test="likelihood_ratio"), replace(sample, prevalence=1e-7))
+    limit = run(StatusAdjusted(test="t"), sample)
     assert rare.estimate == pytest.approx(limit.estimate, rel=1e-4)
     assert rare.p_value == pytest.approx(limit.p_value, rel=1e-3)
 
@@ -162,7 +164,30 @@ def test_missing_calls(sample):
     gaps = make(np.where(called, snp[:, 0], np.int8(-1)), *rest)
     filled = make(np.where(called, snp[:, 0], snp[called].mean()), *rest)
     np.testing.assert_allclose(numbers(run(Ipw(), gaps)), numbers(run(Ipw(), filled)))
-    np.testing.assert_allclose(numbers(run(Spreg(), gaps)), numbers(run(Spreg(), sample.take(np.flatnonzero(called)))))
+    for method, tolerance in (Spreg(test="likelihood_ratio"), 1e-7), (Spreg(), 0.05):
+        found, expected = run(method, gaps), run(method, sample.take(np.flatnonzero(called)))
+        np.testing.assert_allclose(numbers(found)[:2], numbers(expected)[:2])
+        assert found.score == pytest.approx(expected.score, rel=tolerance)
+        assert found.n.tolist() == [called.sum()]
+
+
+@pytest.mark.parametrize("method", [*CORRECTED, StatusAdjusted()])
+def test_each_trait_is_tested_on_the_subjects_who_have_it(scan, method):
+    calls, traits, *rest = parts(scan)
+    rng = np.random.default_rng(7)
+    traits = np.where(rng.random(traits.shape) < [0.05, 0.1, 0.7], np.nan, traits)
+    sample = make(calls, traits, *rest)
+    found = run(method.model_copy(update={"keep_below": 1.0}), sample).tests
+    for k, values in enumerate(traits.T):
+        present = np.flatnonzero(~np.isnan(values))
+        alone = run(method, make(calls, values, *rest).take(present))
+        own = select(found, found.trait == k)
+        assert own.n.tolist() == [len(present)] * 20
+        np.testing.assert_allclose(numbers(own)[:2], numbers(alone)[:2], rtol=1e-8)
+        np.testing.assert_allclose(own.score, alone.score, rtol=0.05)  # a shared scan fits the null model to all
+    best = run(method.model_copy(update={"keep_below": 0.0}), sample)
+    rows = [np.flatnonzero(found.unit == j)[found.p_value[found.unit == j].argmin()] for j in range(20)]
+    np.testing.assert_allclose(numbers(best), numbers(select(found, np.array(rows))))
 
 
 @pytest.mark.parametrize("method", [Spreg(), Spreg(test="wald")])
@@ -229,3 +254,32 @@ def test_spreg_converges_on_real_genotypes(shared):
     found = run(Spreg(), make(calls, 3000 + 600 * trait, rng.normal(75, 6, (len(calls), 2)), status, 0.1))
     assert found.failed_fits == np.isnan(found.p_value).sum() < calls.shape[1] / 1000
     assert np.nanmin(found.p_adjusted) > 0.001
+
+
+def test_ipw_is_near_its_level_in_the_tail():
+    scans = null_scans(np.random.default_rng(8), 0.1, 0.7, 385, 400)
+    samples = [next(scans) for _ in range(30)]
+    expected = 30 * 385 * 400 * 1e-4
+    robust, score = (
+        sum(len(Ipw(test=test, keep_below=1e-4)(each, None).tests.unit) for each in samples) / expected
+        for test in ("robust", "score")
+    )
+    assert 0.75 < robust < 1.2
+    assert score < 0.25
+
+
+@pytest.mark.parametrize("direct", [0, 1.76])
+def test_spreg_holds_its_level_on_a_trait_that_is_mostly_zero(direct):
+    rng = np.random.default_rng(9)
+    trait, snp = rng.exponential(3, 100_000) * (rng.random(100_000) < 0.05), rng.binomial(2, 0.15, 100_000)
+    ill = rng.random(100_000) < expit(0.7 * trait + direct * (snp - 0.6) - 2.5)
+    found = {"robust": [], "likelihood_ratio": []}
+    for _ in range(300):
+        rows = np.concatenate([rng.choice(np.flatnonzero(group), 100) for group in (ill, ~ill)])
+        calls = snp[rows] if direct else rng.binomial(2, 0.02, (200, 10))
+        sample = make(calls.astype(np.int8), trait[rows], np.empty((200, 0)), ill[rows], ill.mean())
+        for test, p_values in found.items():
+            p_values.extend(run(Spreg(test=test), sample).p_value)
+    level = 0.05 if direct else 0.005
+    most = stats.binom.isf(0.001, len(found["robust"]), level)
+    assert np.sum(np.less(found["robust"], level)) <= most < np.sum(np.less(found["likelihood_ratio"], level))

@@ -1,14 +1,18 @@
 """Inverse probability weighted regression."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 from scipy.special import ndtr
 
 from simstudy.data import Array, Sample, Tests
+from simstudy.inference.case_control import basis_with_status, status_and_prevalence
+from simstudy.inference.missing_traits import shared_parts
 from simstudy.inference.reducers import ScanBlock
 from simstudy.inference.tails import least_score
+from simstudy.methods.ipw.scan_with_gaps import ScanWithGaps
 from simstudy.methods.ipw.weighted_scan import WeightedScan, WeightedTest
 from simstudy.methods.scan import Scan
 from simstudy.settings import FitError
@@ -29,24 +33,34 @@ class Ipw(Scan):
     def blocks(self, sample: Sample, below: float) -> Iterator[ScanBlock]:
         n, q = sample.traits.values.shape
         p = sample.genotypes.shape[1]
-        scan = WeightedScan(sample, self.test)
+        present = ~np.isnan(sample.traits.values)
+        scan = WeightedScan(sample, self.test) if present.all() else ScanWithGaps(sample)
         if scan.df < 1:
             raise FitError(f"{n} subjects are too few for {sample.covariates.shape[1]} covariates")
         traits = np.flatnonzero(scan.testable)
         if not len(traits):
             raise FitError("no trait varies, given the covariates")
-        least = least_score(below)
+        least, sizes = least_score(below), present.sum(axis=0)
         width = max(32, _BLOCK_CELLS // max(n, q))
         for start in range(0, p, width):
             estimate, se, z = scan.fit(sample.genotypes.imputed(slice(start, min(start + width, p))), least)
-            best = _z_tests(estimate, se, z, start, np.arange(len(z)), np.fmax(z, -1).argmax(axis=1))
+            tests = partial(_z_tests, estimate, se, z, sizes, start)
+            best = tests(np.arange(len(z)), np.fmax(z, -1).argmax(axis=1))
             if below:
-                tests = _z_tests(estimate, se, z, start, *np.nonzero(z >= least))
-                yield ScanBlock(traits, best, tests, None if self.test == "robust" else np.fmax.reduce(z)[traits])
+                trait_scores = None if self.test == "robust" else np.fmax.reduce(z)[traits]
+                yield ScanBlock(traits, best, tests(*np.nonzero(z >= least)), trait_scores)
             else:
                 yield ScanBlock(traits, best)
 
+    def parts(self, sample: Sample) -> Iterator[tuple[Array, Sample]]:
+        """Under the default test, traits with few gaps share one scan."""
+        if self.test != "robust":
+            return super().parts(sample)
+        status, _ = status_and_prevalence(sample)
+        groups = np.array([status, 1 - status]) @ ~np.isnan(sample.traits.values)
+        return shared_parts(sample, basis_with_status(sample), groups.min(axis=0) >= 2)
 
-def _z_tests(estimate: Array, se: Array, z: Array, first_snp: int, snps: Array, traits: Array) -> Tests:
-    score = z[snps, traits]
-    return Tests(snps + first_snp, traits, score, 2 * ndtr(-score), estimate[snps, traits], se[snps, traits])
+
+def _z_tests(estimate: Array, se: Array, z: Array, sizes: Array, first_snp: int, snps: Array, traits: Array) -> Tests:
+    score, at = z[snps, traits], (snps, traits)
+    return Tests(snps + first_snp, traits, score, 2 * ndtr(-score), estimate[at], se[at], n=sizes[traits])

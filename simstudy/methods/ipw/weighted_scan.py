@@ -10,13 +10,12 @@ import numpy as np
 from scipy.linalg.lapack import dgeqrf, dorgqr
 
 from simstudy.data import Array, Sample
-from simstudy.inference.case_control import basis_with_status, population_weights, status_and_prevalence
-from simstudy.inference.tails import Correction
+from simstudy.inference.case_control import population_weights, status_and_prevalence
+from simstudy.methods.ipw.robust import RobustTest
 from simstudy.numerics.least_squares import COLLINEAR, covariate_basis, residuals, unit_factors
 
 WeightedTest = Literal["robust", "score", "pooled_score", "wald"]
 _LEAST_VARIANCE = 1e-16  # a smaller one is rounding error
-_BETWEEN_MARGIN = 1.5  # a SNP that acts on disease also varies with the trait within cases, which adds variance
 
 
 class WeightedScan:
@@ -37,17 +36,8 @@ class WeightedScan:
         self.df = len(traits) - self._basis.shape[1] - 1
         self.testable = self._scale > 0  # (q,) whether each trait varies, given the covariates
         if test == "robust":
-            self._prepare_correction(sample)
-            self.df = self._correction.df
-
-    def _prepare_correction(self, sample: Sample) -> None:
-        """The slope's numerator is the SNP's product with the weighted residuals, which the test holds fixed."""
-        weighted = self._roots * self._traits
-        self._norms = np.sqrt(np.where(self.testable, np.einsum("ij,ij->j", weighted, weighted), 1))
-        weighted /= self._norms
-        self._within = basis_with_status(sample)
-        self._correction = Correction(weighted, self._within, sample.strata, self._cases)
-        self._group_squares = self._groups @ weighted**2 / self._groups.sum(axis=1, keepdims=True)
+            self._robust = RobustTest(sample, self._roots * self._traits)
+            self.df = self._robust.df
 
     def fit(self, snps: Array, least: float) -> tuple[Array, Array, Array]:
         """Slopes, their HC0 standard errors and |z|, each (b, q), for complete `snps` (n, b). NaN marks a constant.
@@ -62,7 +52,7 @@ class WeightedScan:
         units = self._scale / scale[:, None]
         u[np.isnan(units)] = np.nan
         if self._test == "robust":
-            z = self._correction.scores(snps, self._squared_correlations(x / self._roots, u), least)
+            z = self._robust_scores(snps, x / self._roots, u, least)
         else:
             variance = sandwich if self._test == "wald" else self._score_variance(squares)
             z = np.abs(u) / np.sqrt(np.maximum(variance, _LEAST_VARIANCE))
@@ -73,13 +63,12 @@ class WeightedScan:
             return squares.T @ self._squares
         return (self._groups @ squares).T @ (self._groups @ self._squares / self._groups.sum(axis=1, keepdims=True))
 
-    def _squared_correlations(self, snps: Array, u: Array) -> Array:
-        """u² over the SNPs' variation within cases and controls, and over what their means there add to it."""
-        total, on_basis = np.einsum("ij,ij->j", snps, snps), self._within.T @ snps
+    def _robust_scores(self, snps: Array, left: Array, u: Array, least: float) -> Array:
+        """`left` (n, b) are the SNPs' residuals, without the weights."""
+        total, on_basis = np.einsum("ij,ij->j", left, left), self._robust.basis.T @ left
         within = total - np.einsum("ij,ij->j", on_basis, on_basis)
         within[within <= COLLINEAR * total] = np.nan
-        between = ((self._groups @ snps).T ** 2 / self._groups.sum(axis=1)) @ self._group_squares
-        return (u / self._norms) ** 2 / (within[:, None] + (self.df + 1) * _BETWEEN_MARGIN * between)
+        return self._robust.scores(snps, u, within[:, None], (self._groups @ left)[..., None], least)
 
     def _unit_residuals(self, values: Array) -> tuple[Array, Array]:
         """Weighted residuals scaled to unit norm, and their norms. A column with nothing left has 0 and NaN."""

@@ -7,17 +7,15 @@ import numpy as np
 from scipy.special import ndtr, stdtr, stdtrit
 
 from simstudy.data import Array, Sample, Tests
-from simstudy.inference.missing_traits import complete_parts, on_traits
+from simstudy.inference.missing_traits import shared_parts
 from simstudy.inference.reducers import ScanBlock
 from simstudy.inference.tails import least_score
 from simstudy.methods.mulm.linear_scan import Fits, LinearScan
-from simstudy.methods.mulm.subsets import find_gaps
 from simstudy.methods.scan import Scan
 from simstudy.numerics.least_squares import covariate_basis
 from simstudy.settings import FitError
 
 _BLOCK_CELLS = 2**19  # so that a block's float32 calls and products stay near the processor
-_LEAST_SPARE = 0.5  # a trait whose subjects hold less of some combination of the covariates gets a scan of its own
 
 
 class Mulm(Scan):
@@ -50,14 +48,7 @@ class Mulm(Scan):
 
     def parts(self, sample: Sample) -> Iterator[tuple[Array, Sample]]:
         """Traits with few gaps share one scan."""
-        values, basis = sample.traits.values, covariate_basis(self._covariates(sample))
-        missing = np.isnan(values.T)
-        shared = find_gaps(missing, basis).spare > _LEAST_SPARE
-        shared &= len(values) - missing.sum(axis=1) > basis.shape[1] + 1
-        if shared.any():
-            traits = np.flatnonzero(shared)
-            yield traits, on_traits(sample, traits)
-        yield from complete_parts(sample, np.flatnonzero(~shared))
+        return shared_parts(sample, covariate_basis(self._covariates(sample)))
 
     def _covariates(self, sample: Sample) -> Array:
         return sample.covariates

@@ -12,12 +12,21 @@ import numpy as np
 from simstudy.data import Array
 from simstudy.inference import tails
 from simstudy.inference.snp_null import SnpNull, SnpShape, fit_classes, fit_variance, snp_null
-from simstudy.inference.tails import Residuals, expansion, fill_inflation, least_squared, with_saddlepoint
-from simstudy.methods.mulm.subsets import Gaps, find_gaps, leave_out, no_gaps, residuals_with_gaps, sweep, widen
+from simstudy.inference.tails import Residuals, capped, expansion, fill_inflation, least_squared, saddlepoint_score
 from simstudy.numerics.dot import dot
 from simstudy.numerics.jit import jit_simd
 from simstudy.numerics.least_squares import COLLINEAR, covariate_basis, unit_residuals
 from simstudy.numerics.normal_tail import correlation_deviate
+from simstudy.numerics.subsets import (
+    Gaps,
+    find_gaps,
+    new_sums,
+    no_gaps,
+    residuals_with_gaps,
+    widen,
+    without_calls,
+    without_gaps,
+)
 
 _SCREEN_ERROR = 1e-4  # above the error of a float32 correlation
 
@@ -37,7 +46,7 @@ class Fits(NamedTuple):
 class LinearScan:
     """Traits (n, q) made ready for regression on blocks of SNPs, given covariates (n, c).
 
-    The covariates must not be collinear among the subjects who have a trait, unless they are so in all.
+    Traits may hold NaN, if the covariates keep their rank among the subjects who have each.
     """
 
     def __init__(self, traits: Array, covariates: Array, strata: Array | None, corrected: bool) -> None:
@@ -128,6 +137,16 @@ def _put(rows: Array, row: int, fields: tuple[float, ...]) -> None:
 
 
 @jit_simd
+def _sort_first(rows: Array, first: int, stop: int) -> None:
+    """Move the first of these rows to its place by trait among the others, which are in order."""
+    for row in range(first, stop - 1):
+        if rows[row, 1] < rows[row + 1, 1]:
+            break
+        for column in range(rows.shape[1]):
+            rows[row, column], rows[row + 1, column] = rows[row + 1, column], rows[row, column]
+
+
+@jit_simd
 def _regress(
     block: _Block,
     null: SnpNull,
@@ -141,16 +160,14 @@ def _regress(
 ) -> tuple[Array, Array]:
     """Rows of `Fits`: each SNP's best, and those that may reach `least`, whose squared correlation is `listed`."""
     snps, means, missing, products = block
-    basis, values, shapes, present = null.basis, traits.values, traits.shape, traits.present
-    absent, starts, grams, _ = gaps
+    basis, values, shapes, present, starts = null.basis, traits.values, traits.shape, traits.present, gaps.starts
     (b, n), q, c, d = snps.shape, len(values), null.rank, len(basis)
     has_gaps, listed = len(starts) > 0, _screened(listed)
     best, kept, count = np.empty((b, 7)), np.empty((b * q if listed < np.inf else 0, 7)), 0
     x, scratch, uncalled = np.empty(n), np.empty(n), np.empty(n, np.intp)
-    on_basis, variance, swept, gram = np.empty(d), np.empty(d), np.empty(c), np.empty((c, c))
-    cross, offset, squares = np.empty((c, q)), np.zeros(q), np.ones(q)
-    own_cross, own_offset, own_squares = np.empty((c, 1)), np.empty(1), np.empty(1)
-    inflation, bounds, shape = np.ones(q), np.empty(q), SnpShape(0.0, 0.0, 0.0, 0.0)
+    on_basis, variance, inflation, bounds = np.empty(d), np.empty(d), np.ones(q), np.empty(q)
+    every, own, shape = new_sums(c, q), new_sums(c, 1), SnpShape(0.0, 0.0, 0.0, 0.0)
+    offset, squares = every.offset, every.squares
     for j in range(b):
         _put(best, j, (float(j), 0.0, 0.0, np.nan, np.nan, np.nan, np.nan))
         mean, incomplete = means[j], missing[j] > 0
@@ -161,26 +178,14 @@ def _regress(
         else:
             for a in range(c):
                 on_basis[a] = dot(x, basis[a])
-        total, explained, rank, lost = dot(x, x), 0.0, c, 0.0
-        for a in range(c):
-            explained += on_basis[a] ** 2
-        if j and missing[j - 1]:
-            offset[:], squares[:] = 0.0, 1.0
-        if incomplete:
-            gram[:], cross[:], found = 0.0, 0.0, 0
-            for i in range(n):
-                if snps[j, i] < 0:
-                    uncalled[found], found = i, found + 1
-                    leave_out(basis, i, by_subject[i], gram, cross, squares)
-            lost = sqrt(dot(gram.ravel(), gram.ravel()))
-            for a in range(c):
-                gram[a, a], swept[a] = gram[a, a] + 1, on_basis[a]
-            rank, explained = sweep(gram, cross, swept, offset, squares)
+        total, explained, rank, lost = dot(x, x), dot(on_basis[:c], on_basis), c, 0.0
+        if incomplete or (j and missing[j - 1]):
+            rank, explained, lost = without_calls(snps[j], missing[j], basis, by_subject, on_basis, uncalled, every)
         xx, df, tiny = total - explained, n - missing[j] - rank - 1, COLLINEAR * (total + mean * mean)
         if xx <= tiny or df < 1:
             continue
 
-        # Bound what each trait's squared correlation counts for.
+        # Bound each trait's squared correlation, over its inflation.
         if has_gaps:
             for k in range(q):
                 bounds[k] = products[j, k] - offset[k]
@@ -193,7 +198,7 @@ def _regress(
             fill_inflation(traits, variance, inflation)
         for k in range(q):
             varies = (scale[k] > 0) & (squares[k] > COLLINEAR)
-            bounds[k] = bounds[k] / (inflation[k] if corrected else squares[k]) if varies else -1.0
+            bounds[k] = bounds[k] / (inflation[k] * squares[k]) if varies else -1.0
         top, most = 0, -1.0
         for k in range(q):
             if bounds[k] > most:
@@ -202,56 +207,42 @@ def _regress(
             continue
 
         # Fit the highest, and then each trait that could be better or be listed.
-        classes, highest, bar, k, following = None, -1.0, 0.0, top, 0
+        classes, highest, bar, k, following, first = None, -1.0, 0.0, top, 0, count
         bounds[top] = -1.0
         while k < q:
-            own_xx, xy, yy, size, own_df = xx, dot(x, values[k]), squares[k], n - missing[j], df
-            lacking = starts[k + 1] - starts[k] if has_gaps else 0
-            if lacking:
-                own_xx, size, own_offset[0], own_squares[0] = total, n - lacking, 0.0, 1.0
-                for a in range(c):
-                    swept[a], own_cross[a, 0] = on_basis[a], 0.0
-                    for e in range(c):
-                        gram[a, e] = grams[k, a, e]
-                for gap in range(starts[k], starts[k + 1]):
-                    i = absent[gap]
-                    own_xx -= x[i] * x[i]
-                    for a in range(c):
-                        swept[a] -= x[i] * basis[a, i]
-                for gap in range(missing[j]):
-                    i = uncalled[gap]
-                    if present[k, i]:
-                        size -= 1
-                        leave_out(basis, i, by_subject[i, k : k + 1], gram, own_cross, own_squares)
-                own_rank, own_explained = sweep(gram, own_cross, swept, own_offset, own_squares)
-                own_xx, xy, yy, own_df = own_xx - own_explained, xy - own_offset[0], own_squares[0], size - own_rank - 1
+            own_xx, xy, yy, size, own_rank = xx, dot(x, values[k]), squares[k], n - missing[j], rank
+            if has_gaps and starts[k + 1] > starts[k]:
+                size, own_rank, taken = without_gaps(
+                    gaps, k, present[k], values[k], x, uncalled[: missing[j]], basis, on_basis, own
+                )
+                own_xx, xy, yy = total - taken, xy - own.offset[0], own.squares[0]
             else:
                 xy -= offset[k]
+            own_df = size - own_rank - 1.0
             if own_xx > tiny and yy > COLLINEAR and own_df >= 1:
-                squared, score = xy * xy / own_xx, 0.0
-                if corrected:  # against the residuals of all who have the trait, since those are what is held fixed
-                    whole_df = n - lacking - c - 1.0
-                    score, share = expansion(squared, inflation[k], whole_df, shape, shapes, k, d)
+                squared, score = xy * xy / (own_xx * yy), 0.0
+                if corrected:
+                    score, share = expansion(squared, inflation[k], own_df, shape, shapes, k, d)
                     if share:
                         if classes is None:
                             classes = fit_classes(null, x, (snps[j] >= 0) | (not incomplete))
-                        score = with_saddlepoint(
-                            score, share, squared, inflation[k], whole_df, null, classes, traits, k
-                        )
-                elif has_gaps:
-                    score = correlation_deviate(squared / yy, own_df)
-                se = scale[k] * sqrt(max(yy - squared, 1e-16) / (own_df * own_xx))
-                row = float(j), float(k), float(size), scale[k] * xy / own_xx, se, float(own_df), score
+                        score += share * (saddlepoint_score(squared * yy, null, classes, traits, k) - score)
+                    score = capped(score, squared / inflation[k], own_df)
+                elif has_gaps:  # the traits differ in df
+                    score = correlation_deviate(squared, own_df)
+                se = scale[k] * sqrt(max(yy * (1 - squared), 1e-16) / (own_df * own_xx))
+                row = float(j), float(k), float(size), scale[k] * xy / own_xx, se, own_df, score
                 if score > highest:
                     _put(best, j, row)
                     highest, bar = score, listed
                     if corrected or has_gaps:
                         bar = min(listed, _screened(least_squared(score, n - c - 1.0)))
-                if score >= least if corrected else squared / yy >= listed:
+                if score >= least if corrected else squared >= listed:
                     _put(kept, count, row)
                     count += 1
             k = following if most >= bar else q
             while k < q and bounds[k] < bar:
                 k += 1
             following = k + 1
+        _sort_first(kept, first, count)
     return best, kept[:count].copy()

@@ -28,8 +28,8 @@ class RobustTest:
         basis, within = covariate_basis(sample.covariates), basis_with_status(sample)
         overall = unit_residuals(sample.traits.values, basis)
         natural = prevalence * (1 - prevalence) / status.var()
-        self._values = unit_residuals(natural * overall + (1 - natural) * residuals(overall, within), basis)
-        self._correction = Correction(self._values, within, sample.strata)
+        values = unit_residuals(natural * overall + (1 - natural) * residuals(overall, within), basis)
+        self._correction = Correction(values, within, sample.strata)
         self._doubt = np.interp(
             _jarque_bera(overall[:, 0], population_weights(status, prevalence)), _NOT_NORMAL, (0, 1)
         )
@@ -40,10 +40,7 @@ class RobustTest:
 
     def scores(self, genotypes: Genotypes, columns: slice, squared: Array) -> Array:
         """The scores (b,) of some SNPs, from their `squared` correlations among the subjects with a call."""
-        calls = genotypes.read(columns)
-        if calls.dtype.kind == "i":
-            squared = squared * (self._values[:, 0] ** 2 @ (calls >= 0))
-        scores = self._correction.scores(calls, squared[:, None])[:, 0]
+        scores = self._correction.scores(genotypes.read(columns), squared[:, None])[:, 0]
         if not self._doubt:
             return scores
         snps = genotypes.imputed(columns)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.data import Array
+from simstudy.numerics.dot import dot
 from simstudy.numerics.jit import jit_simd
 from simstudy.numerics.least_squares import COLLINEAR, unit_factors
 
@@ -17,6 +18,16 @@ class Gaps(NamedTuple):
     starts: Array  # (q + 1,) into `subjects`
     gram: Array  # (q, c, c) of the basis, over the subjects who have the trait
     spare: Array  # (q,) its least eigenvalue, which is 1 for a complete trait
+
+
+class Sums(NamedTuple):
+    """Room for the regressions of m traits on a SNP, over some of the subjects."""
+
+    gram: Array  # (c, c)
+    cross: Array  # (c, m) of the basis and the traits
+    on_basis: Array  # (c,) of the basis and the SNP
+    offset: Array  # (m,) the part of x'y that the covariates explain
+    squares: Array  # (m,) what they leave of y'y
 
 
 def find_gaps(missing: Array, basis: Array) -> Gaps:
@@ -57,8 +68,68 @@ def _grams(basis: Array, subjects: Array, starts: Array) -> Array:
 
 
 @jit_simd
-def leave_out(basis: Array, i: int, values: Array, gram: Array, cross: Array, squares: Array) -> None:
-    """Take subject i, with the trait `values` (m,), from `gram` (c, c), `cross` (c, m) and `squares` (m,)."""
+def new_sums(c: int, m: int) -> Sums:
+    """Those of all the subjects, for traits that are residuals of unit norm."""
+    return Sums(np.empty((c, c)), np.empty((c, m)), np.empty(c), np.zeros(m), np.ones(m))
+
+
+@jit_simd
+def without_calls(
+    calls: Array, missing: int, basis: Array, by_subject: Array, on_basis: Array, uncalled: Array, sums: Sums
+) -> tuple[int, float, float]:
+    """Fill `sums` for the traits `by_subject` (n, m), and start `uncalled` with the `missing` subjects.
+
+    Returns the covariates' rank, the part of x'x that they explain, and the norm of what the Gram matrix lost.
+    """
+    gram, cross, swept, offset, squares = sums
+    gram[:], cross[:], offset[:], squares[:] = 0.0, 0.0, 0.0, 1.0
+    i = 0
+    for found in range(missing):
+        while calls[i] >= 0:
+            i += 1
+        uncalled[found] = i
+        _leave_out(basis, i, by_subject[i], gram, cross, squares)
+        i += 1
+    lost = sqrt(dot(gram.ravel(), gram.ravel()))
+    for a in range(len(gram)):
+        gram[a, a] += 1
+        swept[a] = on_basis[a]
+    rank, explained = _sweep(gram, cross, swept, offset, squares)
+    return rank, explained, lost
+
+
+@jit_simd
+def without_gaps(
+    gaps: Gaps, k: int, present: Array, y: Array, x: Array, uncalled: Array, basis: Array, on_basis: Array, sums: Sums
+) -> tuple[int, int, float]:
+    """Fill `sums` for `y` (n,), which is trait k, over the subjects who have both it and a call.
+
+    Returns their number, the covariates' rank, and the part of x'x that is in the gaps or explained.
+    """
+    subjects, starts, grams, _ = gaps
+    gram, cross, swept, offset, squares = sums
+    c = len(gram)
+    size, in_gaps, offset[0], squares[0] = len(x) - (starts[k + 1] - starts[k]), 0.0, 0.0, 1.0
+    for a in range(c):
+        swept[a], cross[a, 0] = on_basis[a], 0.0
+        for d in range(c):
+            gram[a, d] = grams[k, a, d]
+    for gap in range(starts[k], starts[k + 1]):
+        i = subjects[gap]
+        in_gaps += x[i] * x[i]
+        for a in range(c):
+            swept[a] -= x[i] * basis[a, i]
+    for i in uncalled:
+        if present[i]:
+            size -= 1
+            _leave_out(basis, i, y[i : i + 1], gram, cross, squares)
+    rank, explained = _sweep(gram, cross, swept, offset, squares)
+    return size, rank, in_gaps + explained
+
+
+@jit_simd
+def _leave_out(basis: Array, i: int, values: Array, gram: Array, cross: Array, squares: Array) -> None:
+    """Take subject i, with the trait `values` (m,), from the sums."""
     c, m = cross.shape
     for k in range(m):
         squares[k] -= values[k] * values[k]
@@ -71,12 +142,8 @@ def leave_out(basis: Array, i: int, values: Array, gram: Array, cross: Array, sq
 
 
 @jit_simd
-def sweep(gram: Array, cross: Array, on_basis: Array, offset: Array, squares: Array) -> tuple[int, float]:
-    """Adjust for the covariates over the subjects who are left. `gram`, `cross` and `on_basis` are overwritten.
-
-    Adds to `offset` (m,) the part of x'y that the covariates explain, and reduces the traits' `squares` (m,).
-    Returns their rank, and the part of x'x that they explain.
-    """
+def _sweep(gram: Array, cross: Array, on_basis: Array, offset: Array, squares: Array) -> tuple[int, float]:
+    """Adjust the sums for the covariates. Returns their rank, and the part of x'x that they explain."""
     c, m = cross.shape
     rank, explained = 0, 0.0
     for a in range(c):
