@@ -26,7 +26,7 @@ def compare(snps: int, missing: float = 0.0, target: float | None = None) -> Row
     """Both read a .bed file, filter on call rate, MAF and Hardy-Weinberg, and list every test with p <= 1e-4.
 
     simstudy also lists each SNP's best trait and draws its page. Its time includes starting Python, which weighs most
-    in a small scan. Complete calls are plink2's fastest case.
+    in a small scan. Complete calls are plink2's fastest case. The default test is timed, and the t-test compared.
     """
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -34,7 +34,8 @@ def compare(snps: int, missing: float = 0.0, target: float | None = None) -> Row
         ours = [str(Path(sys.executable).with_name("simstudy")), "analyze", "genotypes=g.bed", "phenotypes=traits.tsv"]
         ours += ["covariates=covariates.tsv", "methods=[mulm]", "qc.kinship=0", "qc.components=0", "workers=1"]
         _measure([*ours, "region=1:1-5000000", "out=compile"], folder)
-        seconds, peak = _measure([*ours, "out=ours"], folder)
+        seconds, peak = _measure([*ours, "out=default"], folder)
+        t_seconds, _ = _measure([*ours, "method.mulm.test=t", "out=ours"], folder)
         peer = "plink2 --bfile g --pheno traits.tsv --covar covariates.tsv --mind 0.1 --geno 0.05 --maf 0.01 --hwe 1e-6"
         peer += " --glm hide-covar --pfilter 1e-4 --threads 1 --out peer"
         peer_seconds, _ = _measure(peer.split(), folder)
@@ -57,7 +58,8 @@ def compare(snps: int, missing: float = 0.0, target: float | None = None) -> Row
         "plink2 --glm",
         peer_seconds,
         target,
-        note=f"Peak memory {peak / 1e9:.2f} GB; the {len(expected):,} tests with p <= 1e-4 agree to six digits",
+        note=f"Peak memory {peak / 1e9:.2f} GB; {seconds / t_seconds:.2f} times as long as with the t-test, whose "
+        f"{len(expected):,} tests with p <= 1e-4 agree to six digits",
     )
 
 

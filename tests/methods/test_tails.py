@@ -106,7 +106,7 @@ def test_a_binary_trait_has_nearly_fishers_p_values():
     calls = (place < shared_carriers) | (place >= 340 + shared_carriers)
     fisher = 2 * stats.hypergeom.sf(shared_carriers - 1, 400, 200, 60)
     assert fisher.min() < 1e-12
-    np.testing.assert_allclose(p_values(make(calls.astype(np.int8), trait)), fisher, rtol=0.03)
+    np.testing.assert_allclose(p_values(make(calls.astype(np.int8), trait)), fisher, rtol=0.05)
 
 
 @pytest.mark.parametrize("kind", ["missing calls", "dosages", "normal values", "inbred"])

@@ -81,7 +81,8 @@ def test_the_r_example_equals_mulm_on_ranks(examples, program):
     replay = api.replay(examples / "out")
     replay.sample.traits.values[:, 0] = stats.rankdata(replay.sample.traits.values[:, 0])
     assert replay.current
-    assert replay.findings["spearman"].p_value == pytest.approx(api.fit("mulm", replay.sample).p_value, nan_ok=True)
+    classical = api.fit("mulm", replay.sample, test="t")
+    assert replay.findings["spearman"].p_value == pytest.approx(classical.p_value, nan_ok=True)
 
 
 @pytest.mark.parametrize(
