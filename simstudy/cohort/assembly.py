@@ -179,8 +179,8 @@ def _note_outliers(values: Array, names: Array, notes: list[str]) -> None:
     far = np.nanmax(np.abs(values - middle), axis=0) > _OUTLIER_SDS * (upper - lower) / 2
     if far.any():
         notes.append(
-            f"Traits with a value over {_OUTLIER_SDS} robust SDs from the median (an error, a code for missing, or "
-            f"a skewed trait) can give false hits: {listing(names[far], 10)}."
+            f"Traits with a value over {_OUTLIER_SDS} robust SDs from the median, which may be an error or a code for "
+            f"missing: {listing(names[far], 10)}."
         )
 
 

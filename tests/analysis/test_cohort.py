@@ -56,10 +56,10 @@ def test_columns_with_other_roles_are_not_traits(files):
         files.analyze(traits="note")
 
 
-def test_traits_that_can_give_false_hits_are_named(files):
+def test_traits_with_far_outliers_are_named(files):
     first = np.arange(60) == 0
     files.save(files.table.assign(coded=files.table["area"].mask(first, -999), mostly_zero=first * 1.0))
-    assert any(note.endswith("false hits: 'coded', 'mostly_zero'.") for note in files.analyze().cohort.notes)
+    assert any(note.endswith("for missing: 'coded', 'mostly_zero'.") for note in files.analyze().cohort.notes)
 
 
 def test_several_tables_are_joined(files):
