@@ -37,7 +37,8 @@ class VarianceModel:
         after, all get those of the kernel's diagonal, which varies as a chi-square of so many `dimensions` does.
         """
         points = self.pooled(points, signs, dimensions)
-        chosen = _step_up(self._squared_z(np.square(points), 1))
+        squares = np.square(points)
+        chosen = _step_up(self._squared_z(squares, _dimensions(squares)))
         if not chosen.any():
             return points
         return self.pooled(self._rescaled(points, chosen), signs, dimensions)
@@ -66,7 +67,7 @@ class VarianceModel:
         expected = np.outer(self._spare @ self._terms, totals / self.df)
         return (self._terms.T @ squares - expected) * (self.df / np.where(totals > 0, totals, np.inf))
 
-    def _squared_z(self, squares: Array, dimensions: float) -> Array:
+    def _squared_z(self, squares: Array, dimensions: Array | float) -> Array:
         return np.square(self._slopes(squares)) * (dimensions / 2)
 
     def _variances(self, squares: Array, chosen: Array) -> Array:
@@ -89,6 +90,15 @@ def _terms(sample: Sample) -> Array:
         if term.any():
             basis = np.hstack([basis, term])
     return basis[:, 1:]
+
+
+def _dimensions(squares: Array) -> Array:
+    """(q,) those of a chi-square that varies as each column does, kept between a half and 1.
+
+    The carriers of a strong rare allele then make no trend, but gross outliers in one group still do.
+    """
+    normal = 2 * np.square(squares.mean(axis=0))
+    return np.maximum(normal / np.maximum(squares.var(axis=0), normal + np.finfo(float).tiny), 0.5)
 
 
 def _step_up(squared_z: Array) -> Array:

@@ -22,6 +22,7 @@ _CHILDREN = 4  # of each parent, in each step
 _GROWTH = 16  # a step adds one allele for every so many that a SNP has, and at least one
 _BINS = 512
 _DEPTH = 1e-10
+_MARGIN = 0.99  # of a deviate: a third more chance at 5e-8, which is about the simulation's own error there
 
 
 class _Tail(NamedTuple):
@@ -52,7 +53,7 @@ def simulated_z(ratios: Array, counts: Array, basis: Array, eigenvalues: Array, 
         last = max(tail.ratios[-1] - mean, COLLINEAR * np.abs(eigenvalues).max())
         beyond = np.sqrt(np.maximum((own - mean) / last, 1)) - 1
         deviates[nearest == index] = np.interp(own, tail.ratios, tail.deviates) + max(tail.deviates[-1], 1) * beyond
-    return deviates
+    return _MARGIN * deviates
 
 
 @lru_cache(maxsize=4)  # permutations of the genotypes, and estimates of error rates, ask again for the same kernel
