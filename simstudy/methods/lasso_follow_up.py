@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from simstudy.data import Findings, Sample
-from simstudy.inference.missing_traits import complete_part, trait_groups
+from simstudy.inference.missing_traits import complete_parts
 from simstudy.inference.multiplicity import benjamini_hochberg
 from simstudy.inference.trait_tails import TraitTails, adjusted_traits
 from simstudy.layouts import layout_of
@@ -47,8 +47,7 @@ def follow_up(sample: Sample, snps: Sequence[str], test: Literal["robust", "clas
         raise InputError(f"the sample lacks {len(absent)} of the SNPs: {', '.join(absent[:5])}")
     robust = test == "robust"
     evidence, subjects = np.full(len(sample.traits.names), np.nan), np.zeros(len(sample.traits.names), int)
-    for group in trait_groups(sample.traits.values):
-        part = complete_part(sample, group)
+    for group, part in complete_parts(sample, np.arange(len(evidence))):
         subjects[group] = len(part)
         if len(part):
             basis = covariate_basis(part.covariates)
