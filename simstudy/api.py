@@ -107,7 +107,7 @@ def run(study: str | Path, overrides: Overrides = (), *, page: bool = True, quie
         This and all that follow are keys of `overrides`, and of a study file (docs/studies.md).
     method.<label>.<option>
         A method's option; `fit` lists those that all have. `method.<label>.base` makes the label a variant.
-    design, founders, evolution, genes, traits, effect, disease, sample
+    design, founders, evolution, genes, traits, effect, polygenic, disease, sample
         The data, as in `sample.n` or `traits=voxels`. `api.settings(study)` shows every key, and docs/simulator.md
         and docs/genotypes.md explain them.
     scenarios : list of dict

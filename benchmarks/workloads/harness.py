@@ -14,6 +14,7 @@ import numpy as np
 from benchmarks.timing import ONE_THREAD, Row, timed
 from simstudy import api
 from simstudy.config.grid import Grid
+from simstudy.plugins.read_ahead import drawing
 from simstudy.study.replicate import method_rng
 from simstudy.study.series import DATA, series_of
 
@@ -58,7 +59,8 @@ def overhead(folder: Path, replicates: int = 5000) -> Row:
         (np.random.default_rng(series.seeds(each, DATA)), method_rng(series, each)) for each in range(replicates)
     ]
     method(generate(np.random.default_rng(0))[0], np.random.default_rng(0))  # loads the compiled code
-    bare = timed(lambda: [method(generate(data)[0], rng).p_value[0] for data, rng in streams], repeats=0)
+    with drawing(series.seeds(each, DATA) for each in range(replicates)):  # in batches, as a run does
+        bare = timed(lambda: [method(generate(data)[0], rng).p_value[0] for data, rng in streams], repeats=0)
     whole = timed(lambda: api.run(study, {"out": tempfile.mkdtemp(dir=folder)}, page=False), repeats=1)
     assert whole.answer.summary.set_index("measure").estimate["power"] == np.mean(np.array(bare.answer) <= 0.05)
     added = (whole.seconds - bare.seconds) / replicates

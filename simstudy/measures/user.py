@@ -42,11 +42,11 @@ def stored_fields(row: StoredRow) -> dict[str, Any]:
     known = {"unit": row["unit"], "failed_fits": row["failed_fits"], "metrics": figures}
     if row.get("label") is None:  # pairs are too many to keep
         return known
-    has_p_values = row["p_adjusted"] is not None
-    known["score"] = np.full(row["units"], np.nan) if row["score"] is None else np.array(row["score"], float)
+    has_p_values = row.get("p_adjusted") is not None
+    known["score"] = np.full(row["units"], np.nan) if row.get("score") is None else np.array(row["score"], float)
     known["p_value"] = np.array(row["p_value"], float) if has_p_values else None
     known["p_adjusted"] = np.array(row["p_adjusted"], float) if has_p_values else None
-    known["selected"] = None if row["selected"] is None else np.array(row["selected"], bool)
+    known["selected"] = None if row.get("selected") is None else np.array(row["selected"], bool)
     if has_p_values:
         known["tests_per_unit"] = row["tests_per_unit"]
     return known

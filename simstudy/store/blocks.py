@@ -15,6 +15,7 @@ from simstudy.data import Array
 from simstudy.io.provenance import FORMAT_VERSION
 from simstudy.measures.judge import COLUMNS
 from simstudy.measures.measure import StoredRow
+from simstudy.measures.replicates import OF_EVERY_ROW
 
 STORE = "store"
 
@@ -41,14 +42,14 @@ class Shelf:
         self.folder, self._columns = out / STORE / data_key / key, columns
 
     def write(self, rows: Sequence[StoredRow]) -> None:
-        """Store the rows of consecutive replicates as one block. A column that is not declared holds numbers."""
-        filled = set().union(*rows)
-        kinds = {**self._columns, **dict.fromkeys(sorted(filled - set(self._columns)), pa.float64())}
-        columns = {
-            name: pa.array([row.get(name) for row in rows], kind) if name in filled else pa.nulls(len(rows), kind)
-            for name, kind in kinds.items()
-        }
-        self.put(pa.table(columns))
+        """Store the rows of consecutive replicates as one block. A column that is not declared holds numbers.
+
+        Most columns that no row fills are left out, which makes small blocks much quicker to write and to read.
+        """
+        filled = set(OF_EVERY_ROW).union(*rows)
+        kinds = {name: kind for name, kind in self._columns.items() if name in filled}
+        kinds |= dict.fromkeys(sorted(filled - set(kinds)), pa.float64())
+        self.put(pa.table({name: pa.array([row.get(name) for row in rows], kind) for name, kind in kinds.items()}))
 
     def put(self, table: pa.Table) -> None:
         """The same, for rows that are already a table."""

@@ -24,8 +24,10 @@ def _each_unit(trial: Trial) -> StoredRow:
         "p_value": np.ascontiguousarray(evidence.p_values.value, float) if evidence.p_values else _NONE,
     }
     if evidence.unit == trial.findings.unit:
-        row["p_adjusted"] = np.ascontiguousarray(evidence.p_values.adjusted, float) if evidence.p_values else None
-        row["selected"] = None if evidence.selected is None else np.ascontiguousarray(evidence.selected, bool)
+        if evidence.p_values:
+            row["p_adjusted"] = np.ascontiguousarray(evidence.p_values.adjusted, float)
+        if evidence.selected is not None:
+            row["selected"] = np.ascontiguousarray(evidence.selected, bool)
     return row
 
 
