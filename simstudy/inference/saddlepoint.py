@@ -222,7 +222,19 @@ def _one_tail(table: _Table, point: _Point, fall: float, null_volume: float, blu
     slope = tilt * sqrt(max(variance, 1e-300)) * exp(volume - null_volume)
     smooth = log_tail(root + log(slope / root) / root)
     bound = null_volume - volume - fall
-    return min(smooth + log(_steps(table, point.variance, tilt, blur)), bound) - _TIE_BREAK * beyond / sd
+    margin = _steps(table, point.variance, tilt, blur) * (1 + _concentration(table, point.variance, blur))
+    return min(smooth + log(margin), bound) - _TIE_BREAK * beyond / sd
+
+
+@jit_simd
+def _concentration(table: _Table, variance: Array, blur: float) -> float:
+    """1 over the number of subjects that in effect make S vary, which is the order of the approximation's error."""
+    total, squares = blur + 1e-12, 0.0
+    for a in range(len(variance)):
+        part = variance[a] * table.weight[a] ** 2
+        total += part
+        squares += part * part / table.size[a]
+    return squares / total**2
 
 
 @jit_simd
