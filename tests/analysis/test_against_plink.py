@@ -120,7 +120,7 @@ def test_every_format_gives_the_same_results(shared, plink, files, tmp_path):
         dump.append(" ".join([name, "/".join(sorted([a, b])), "chr20", str(at), *"+......", *pairs]))
     (tmp_path / "dump.txt").write_text("\n".join(dump))
 
-    tables = write_traits(tmp_path / "a", tmp_path)
+    tables = write_traits(tmp_path / "a", tmp_path) | {"qc": {"kinship": 0}}  # only some formats hold the pedigree
     expected = files.analyze(genotypes=tmp_path / "a.bed", **tables).results
     assert len(expected) > 300
     others = ["b.pgen", "c.vcf", "c.vcf.gz", "d.vcf.gz", "e.raw", "f.bcf", "dump.txt"]
