@@ -14,8 +14,7 @@ notes:
     chromosome, and so raise its inflation factor more.
   - >-
     unadjusted and status_adjusted use the paper's t-test, and ipw_wald and spreg_wald its Wald tests. ipw and spreg use
-    their default tests. SPREG fits each SNP and trait by iteration,
-    so it is left out of the scenario with 400 traits.
+    their default tests. SPREG fits each SNP and trait by iteration, so it is left out of the scenario with 400 traits.
 replicates: 1000 # chosen
 alpha: [0.05, 0.001] # chosen
 methods: [unadjusted, status_adjusted, ipw, ipw_score, ipw_wald, spreg, spreg_wald]

@@ -6,7 +6,9 @@ from simstudy.data import Array, Sample
 from simstudy.inference.case_control import basis_with_status
 from simstudy.inference.tails import Correction
 
-_BETWEEN_MARGIN = 1.5  # a SNP that acts on disease also varies with the trait within cases, which adds variance
+# A SNP that acts on disease is commonest in the cases whose trait does not explain their disease, and so varies most in
+# them. The allowance for that is this share of what the shift in its mean adds to its variance; chosen by simulation.
+_ALLOWANCE = 0.4
 
 
 class RobustTest:
@@ -21,8 +23,8 @@ class RobustTest:
         self._norms = np.sqrt(np.where(squares > 0, squares, 1))
         unit = weighted / self._norms
         sizes = groups.sum(axis=1, keepdims=True) if present is None else groups @ present
-        kept = sizes.sum(axis=0) - self.basis.shape[1]
-        self._between = _BETWEEN_MARGIN * kept * (groups @ unit**2) / sizes**2
+        self._sizes, self._kept = sizes, sizes.sum(axis=0) - self.basis.shape[1]
+        self._shares = groups @ unit**2
         self._correction = Correction(unit, self.basis, sample.strata, cases, present)
         self.df = len(cases) - self.basis.shape[1] - 1
 
@@ -31,6 +33,15 @@ class RobustTest:
 
         `within` (b, q) is what the `basis` leaves of each SNP's sum of squares. `sums` (2, b, q) are those of its
         residuals from the weighted fit, in cases and in controls. Either may have one column for all traits.
+        All are in the units of `snps`.
         """
-        squares = within + sums[0] ** 2 * self._between[0] + sums[1] ** 2 * self._between[1]
-        return self._correction.scores(snps, (products / self._norms) ** 2 / squares, least)
+        centred = snps - snps.mean(axis=0)
+        squares = centred * centred
+        # The rise in a SNP's variance with its mean, which is 1 - 2 MAF for allele counts.
+        rise = np.abs(np.einsum("ij,ij->j", squares, centred)) / np.maximum(squares.sum(axis=0), 1e-300)
+        variance = own = within / self._kept
+        for total, size, share in zip(sums, self._sizes, self._shares, strict=True):
+            mean = np.abs(total) / size
+            shift = np.maximum(mean - np.sqrt(np.abs(own) / size), 0)  # beyond its standard error
+            variance = variance + share * (mean * mean + _ALLOWANCE * rise[:, None] * shift)
+        return self._correction.scores(snps, (products / self._norms) ** 2 / (variance * self._kept), least)

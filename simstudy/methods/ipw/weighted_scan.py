@@ -52,7 +52,7 @@ class WeightedScan:
         units = self._scale / scale[:, None]
         u[np.isnan(units)] = np.nan
         if self._test == "robust":
-            z = self._robust_scores(snps, x / self._roots, u, least)
+            z = self._robust_scores(snps, x * scale / self._roots, u * scale[:, None], least)
         else:
             variance = sandwich if self._test == "wald" else self._score_variance(squares)
             z = np.abs(u) / np.sqrt(np.maximum(variance, _LEAST_VARIANCE))
