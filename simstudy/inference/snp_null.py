@@ -24,7 +24,7 @@ class SnpNull(NamedTuple):
 
     basis: Array  # (d, n) orthonormal rows: the intercept, the covariates and then the strata
     rank: int  # the rows that the test adjusts for
-    products: Array  # (d, pairs) the coordinates of products of two rows; no columns if that would save no time
+    products: Array  # (d, pairs) the coordinates of products of two rows; no columns if there may be over n pairs
     kept: Array  # (n,) 1 less each subject's leverage on the rows that are adjusted for
     group: Array  # (n,) from 0; genotypes are exchanged only within a group
 
@@ -58,7 +58,8 @@ def snp_null(basis: Array, strata: Array | None = None, group: Array | None = No
         indicators = strata[:, None] == names[sizes >= _LEAST_STRATUM]
         basis = np.hstack([basis, covariate_basis(unit_residuals(indicators, basis))[:, 1:]])
     rows = np.ascontiguousarray(basis.T)
-    products = _products(rows, rank) if len(rows) ** 2 < 2 * n else np.empty((len(rows), 0))
+    d = len(rows)
+    products = _products(rows, rank) if d * (d + 1) // 2 <= n else np.empty((d, 0))
     return SnpNull(rows, rank, products, kept, np.zeros(n, np.intp) if group is None else group.astype(np.intp))
 
 

@@ -176,9 +176,10 @@ def test_a_snp_that_is_nearly_fixed_in_each_of_two_groups():
     rng = np.random.default_rng(6)
     minority = np.arange(226) < 45
     calls = draw(rng, 226, 10_000, np.where(minority, 0.95, 0.05))
-    traits = rng.standard_t(3, (226, 6)) * np.where(minority, 3, 1)[:, None]
-    found = api.fit("mulm", make(calls, traits, minority[:, None]), keep_below=0.001).tests.p_value
-    assert 15 < len(found) <= stats.binom.isf(0.001, 60_000, 0.001)
+    traits = rng.exponential(size=(226, 20)) * (rng.random((226, 20)) < 0.1) * np.where(minority, 3, 1)[:, None]
+    found = api.fit("mulm", make(calls, traits, minority[:, None]), keep_below=0.002).tests
+    assert len(found.trait) > 50
+    assert np.bincount(found.trait).max() <= stats.binom.isf(0.001 / 20, 10_000, 0.002)
 
 
 @pytest.mark.parametrize(("n", "level"), [(200, 0.001), (2000, 5e-8)])
