@@ -401,6 +401,8 @@ class Findings:
         Arrays for the report to draw.
     p_floor : float
         The least p-value that could have been given, as by permutations.
+    fits : int, optional
+        The fits that were tried, failed ones included. By default one for each test.
     n : int array, optional
         The number of subjects in each unit's test. None if every test has the whole sample.
 
@@ -432,6 +434,7 @@ class Findings:
     metrics: Mapping[str, float] = field(default_factory=dict)
     exhibits: Mapping[str, Exhibit] = field(default_factory=dict)
     p_floor: float = 0.0
+    fits: int | None = None
     n: Array | None = None
 
     def __post_init__(self) -> None:

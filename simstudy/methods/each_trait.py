@@ -22,7 +22,8 @@ def fit_each_trait(method: Method, sample: Sample, rng: np.random.Generator) -> 
     traits = len(sample.traits.names)
     fits = _TraitFits()
     reducers: list[Reducer] = [ListedTests(method.keep_below), TraitScores(traits, method.keep_below)]
-    return fits.complete(reduce_scan(fits.blocks(method, sample, rng), method.unit, traits, reducers))
+    best = reduce_scan(fits.blocks(method, sample, rng), method.unit, traits, reducers)
+    return replace(fits.complete(best), fits=traits * len(best.score))
 
 
 class _TraitFits:

@@ -40,10 +40,13 @@ class _KeyedCache(FunctionCache):
         return super()._index_key(sig, codegen), self._code_key
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        with suppress(OSError):  # another user's file
+        try:
             return super().load_overload(sig, target_context)
-        return None
+        except Exception:  # another user's file, a damaged one, or one that names a class which has since moved
+            with suppress(OSError):
+                self.flush()
+            return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(OSError):  # a full disk
+        with suppress(Exception):  # a full disk, or an index that could be neither read nor replaced
             super().save_overload(sig, data)

@@ -3,6 +3,10 @@
 from typing import Any
 
 _DESIGNS_OF_FORMAT_1 = ("imaging:Imaging", "latent:LatentDesign", "secondary:Secondary")
+_TESTS_OF_FORMAT_1 = {  # of the methods that had only one
+    **dict.fromkeys(["mulm:Mulm", "linear:Unadjusted", "linear:StatusAdjusted"], "t"),
+    **dict.fromkeys(["mostest:Mostest", "mdmr:Mdmr", "skat:Skat", "lasso:Lasso"], "classical"),
+}
 
 
 def migrated(manifest: dict[str, Any]) -> dict[str, Any]:
@@ -13,13 +17,16 @@ def migrated(manifest: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_format_1(manifest: dict[str, Any]) -> None:
-    """Format 2 has users' measures and genome-wide levels, and its designs are in a package of their own."""
+    """Format 2 has users' measures and genome-wide levels, other defaults, and its designs in a package."""
     moved = {f"simstudy.simulate.{name}": f"simstudy.simulate.designs.{name}" for name in _DESIGNS_OF_FORMAT_1}
     for scenario in manifest["scenarios"]:
         scenario |= {"measures": {}, "genome_wide": [], "tail": None}
         design = scenario["design"]
         if design["class"] == "simstudy.simulate.imaging:Imaging":
             _keep_imaging_data(design["settings"])
+        for method in scenario["methods"].values():
+            if test := _TESTS_OF_FORMAT_1.get(method["class"].removeprefix("simstudy.methods.")):
+                method["settings"]["test"] = test
         design["class"] = moved.get(design["class"], design["class"])
     manifest["format_version"] = 2
 

@@ -45,3 +45,10 @@ def test_code_runs_where_no_cache_can_be_written(tmp_path, numerics):
     (numerics / "__pycache__").touch()  # files in the folders' places stop even root
     (tmp_path / "home").touch()
     assert call(tmp_path) == (20, 0)
+
+
+def test_an_index_that_names_a_module_which_has_gone_is_replaced(tmp_path, numerics):
+    call(tmp_path)
+    (index,) = numerics.glob("__pycache__/caller*.nbi")
+    index.write_bytes(index.read_bytes().replace(b"numba.core.types", b"numba.gone.types"))
+    assert [call(tmp_path), call(tmp_path)] == [(20, 0), (20, 1)]

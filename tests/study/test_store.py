@@ -67,9 +67,17 @@ def test_every_column_is_documented():
     assert [name for name in COLUMNS if f"`{name}`" not in page] == []
 
 
-def test_a_study_stored_in_format_1_still_gives_its_summary(tmp_path):
-    stored = ROOT / "tests" / "fixtures" / "format_1"
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_study_stored_in_a_released_format_still_gives_its_summary(tmp_path, version):
+    stored = ROOT / "tests" / "fixtures" / f"format_{version}"
     results = api.report(copy := shutil.copytree(stored, tmp_path / "copy"))
     assert results.stored == results.wanted and results.exhibits and len(results.failures)
     assert len(api.load_store(copy, twins=True))
     pd.testing.assert_frame_equal(*(pd.read_csv(folder / "summary.csv") for folder in (copy, stored)), rtol=1e-8)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_replicate_of_a_released_format_is_replayed_on_its_own_data_and_test(version):
+    stored = ROOT / "tests" / "fixtures" / f"format_{version}"
+    (scores,) = api.load_store(stored).query("own and method == 'mulm' and replicate == 3").score
+    assert api.replay(stored, replicate=3, methods=["mulm"]).findings["mulm"].score == pytest.approx(scores, rel=1e-6)

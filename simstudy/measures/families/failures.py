@@ -10,7 +10,7 @@ from simstudy.measures.replicates import Replicates
 
 
 def _failed_fits(trial: Trial) -> StoredRow:
-    return {"failed_fits": trial.findings.failed_fits}
+    return {"failed_fits": trial.findings.failed_fits, "fits": trial.findings.fits}
 
 
 class Shortfall(Measure):
@@ -39,10 +39,11 @@ class FailedFitRate(Shortfall):
     name = "failed_fit_rate"
     words = "rate of failed fits"
     meaning = "the share of a scan's fits that failed and were left untested"
-    keeps = (Record(_failed_fits, {"failed_fits": pa.int64()}, each_unit=False),)
+    keeps = (Record(_failed_fits, {"failed_fits": pa.int64(), "fits": pa.int64()}, each_unit=False),)
 
     def share(self, rows: Replicates) -> Array:
-        return rows.column("failed_fits") / rows.column("units") / rows.column("tests_per_unit", 1)
+        tests, tried = rows.column("units") * rows.column("tests_per_unit", 1), rows.column("fits")
+        return rows.column("failed_fits") / np.where(np.isnan(tried), tests, tried)
 
 
 class NoPValueRate(Shortfall):
