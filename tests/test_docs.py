@@ -40,6 +40,7 @@ def files(tmp_path_factory):
     sample, _, data = api.simulate(None, {"traits.rois": 3, "sample": "case_control", "out": folder / "source"})
     for suffix in ("bed", "bim", "fam"):
         shutil.copy(data / f"genotypes.{suffix}", folder / f"cohort.{suffix}")
+        shutil.copy(data / f"genotypes.{suffix}", folder / f"array.{suffix}")
     names = {"roi1": "lh_insula", "roi2": "rh_insula", "roi3": "hippocampus"}
     pd.read_csv(data / "phenotypes.tsv", sep="\t").rename(columns=names).to_csv(
         folder / "thickness.tsv", sep="\t", index=False

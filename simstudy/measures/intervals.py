@@ -27,7 +27,8 @@ class Counts(NamedTuple):
         share = mean(self.shares)
         if not share.mcse > 0:
             return np.inf
-        return share.value * (1 - share.value) / share.mcse**2
+        for_few_replicates = (Z / stdtrit(len(self.events) - 1, 0.975)) ** 2
+        return float(share.value * (1 - share.value) / share.mcse**2 * for_few_replicates)
 
 
 def counted_rate(counts: Counts, commoner: Iterable[Counts] = ()) -> Estimate:

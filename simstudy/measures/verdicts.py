@@ -15,7 +15,7 @@ from simstudy.measures.measure import Measure, Quantity
 
 Verdict = Literal["holds", "inflated", "not judged"]
 
-TOLERANCE = 1.5  # the liberal criterion of Bradley (1978)
+TOLERANCE = 1.5  # times the level, for a rate to hold it
 NEGLIGIBLE = 1.1
 _MANY_DISCORDANT = 30
 
