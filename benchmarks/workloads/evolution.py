@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.timing import Row, timed
 from simstudy.data import Array
 from simstudy.simulate.engines import simupop, wright_fisher
-from simstudy.simulate.evolution import EvolutionSettings, Plan, subpopulation_sizes
+from simstudy.simulate.evolution import EvolutionSettings, RegionPlan, subpopulation_sizes
 from simstudy.simulate.packed import pack, unpack
 
 SETTINGS = EvolutionSettings(size=10_000, generations=500, growth="linear", migration=1e-3)
@@ -31,7 +31,7 @@ def compare(snps: int, populations: list[int]) -> Row:
     founders, none = pack(alleles), np.empty(0, int)
     sizes = subpopulation_sizes(np.array(populations), SETTINGS)
     morgans = np.r_[0, np.cumsum(rng.exponential(MORGANS_APART, snps - 1))]
-    plan = Plan(sizes, np.array([0, snps]), morgans, SETTINGS.mutation, SETTINGS.migration, none, none)
+    plan = RegionPlan(sizes, np.array([0, snps]), morgans, SETTINGS.mutation, SETTINGS.migration, none, none)
 
     def genotypes(haplotypes: Array) -> Array:
         return unpack(haplotypes, np.arange(SETTINGS.size), np.arange(snps))

@@ -72,7 +72,7 @@ class EvolutionSettings(Settings):
 
 
 @dataclass(frozen=True)
-class Plan:
+class RegionPlan:
     """The evolution of p SNPs in k subpopulations over g generations."""
 
     sizes: Array  # (g + 1, k) people, from the founders on
@@ -86,13 +86,13 @@ class Plan:
 
 @dataclass(frozen=True)
 class Linkage:
-    """How the b bits of a packed haplotype are inherited together. The fields are as in a `Plan`."""
+    """How the b bits of a packed haplotype are inherited together. The fields are as in a `RegionPlan`."""
 
     chromosomes: Array
     morgans: Array  # (b,)
 
 
-def joint_linkage(plans: Sequence[Plan], offsets: Array) -> Linkage:
+def joint_linkage(plans: Sequence[RegionPlan], offsets: Array) -> Linkage:
     """That of regions that lie side by side from the bits `offsets` on. They assort independently."""
     steps, starts = np.zeros(offsets[-1]), []
     for plan, offset in zip(plans, offsets[:-1], strict=True):
@@ -101,7 +101,7 @@ def joint_linkage(plans: Sequence[Plan], offsets: Array) -> Linkage:
     return Linkage(np.concatenate([*starts, offsets[-1:]]), np.cumsum(steps))
 
 
-def plan_region(founders: Founders, settings: EvolutionSettings, sizes: Array, columns: slice) -> Plan:
+def plan_region(founders: Founders, settings: EvolutionSettings, sizes: Array, columns: slice) -> RegionPlan:
     """The plan for a run of the founders' SNPs."""
     snps = founders.snps[columns]
     if settings.recombination is not None:
@@ -113,7 +113,7 @@ def plan_region(founders: Founders, settings: EvolutionSettings, sizes: Array, c
     linked = snps.chromosome[1:] == snps.chromosome[:-1]
     steer = settings.steer or {}
     steered = np.flatnonzero(np.isin(snps.name, list(steer)))
-    return Plan(
+    return RegionPlan(
         sizes=sizes,
         chromosomes=np.r_[0, np.flatnonzero(~linked) + 1, len(snps)],
         morgans=np.r_[0.0, np.cumsum(np.diff(place) * linked)],

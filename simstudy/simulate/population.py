@@ -14,7 +14,7 @@ from simstudy.simulate.engines import wright_fisher
 from simstudy.simulate.evolution import (
     EvolutionSettings,
     Linkage,
-    Plan,
+    RegionPlan,
     joint_linkage,
     plan_region,
     subpopulation_sizes,
@@ -170,7 +170,9 @@ def _regrouped(haplotypes: Array, sizes: Array, order: Array) -> Array:
     return np.vstack([groups[index] for index in order])
 
 
-def _descend(starts: list[Array], plans: list[Plan], evolution: EvolutionSettings, rng: np.random.Generator) -> Array:
+def _descend(
+    starts: list[Array], plans: list[RegionPlan], evolution: EvolutionSettings, rng: np.random.Generator
+) -> Array:
     """The last generation's packed haplotypes, from the founders' in each region."""
     if evolution.engine == "resample":
         return np.hstack([_resample(start, plan.sizes, rng) for start, plan in zip(starts, plans, strict=True)])

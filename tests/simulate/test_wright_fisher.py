@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from simstudy.settings import InputError
 from simstudy.simulate.engines import simupop
 from simstudy.simulate.engines.wright_fisher import evolve
-from simstudy.simulate.evolution import EvolutionSettings, Plan, default_generations, subpopulation_sizes
+from simstudy.simulate.evolution import EvolutionSettings, RegionPlan, default_generations, subpopulation_sizes
 from simstudy.simulate.packed import frequencies, pack, unpack
 from simstudy.simulate.realism import hudson_fst
 
@@ -19,7 +19,7 @@ def plan(sizes, morgans, chromosomes=(), mutation=0.0, migration=0.0, steer=None
     sizes = np.array(sizes).reshape(len(sizes), -1)
     starts = np.array([0, *chromosomes, len(morgans)])
     steered, targets = np.array(list(steer or {}), int), np.array(list((steer or {}).values()), float)
-    return Plan(sizes, starts, np.array(morgans, float), mutation, migration, steered, targets)
+    return RegionPlan(sizes, starts, np.array(morgans, float), mutation, migration, steered, targets)
 
 
 def alleles_of(haplotypes, snps):

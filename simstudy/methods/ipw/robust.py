@@ -11,7 +11,7 @@ from simstudy.inference.tails import Correction
 _ALLOWANCE = 0.4
 
 
-class RobustTest:
+class RobustWeightedTest:
     """`weighted` (n, q) holds each residual times its subject's weight, and 0 where a trait is not `present`."""
 
     def __init__(self, sample: Sample, weighted: Array, present: Array | None = None) -> None:

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from simstudy.data import Array, Sample
 from simstudy.inference.case_control import population_weights, status_and_prevalence
-from simstudy.methods.ipw.robust import RobustTest
+from simstudy.methods.ipw.robust import RobustWeightedTest
 from simstudy.numerics.least_squares import COLLINEAR, covariate_basis
 from simstudy.numerics.subsets import find_gaps, residuals_with_gaps
 
@@ -31,7 +31,7 @@ class ScanWithGaps:
         slopes = self._inverse @ (self._weights * unit.T @ basis)[..., None]
         self._traits = (unit.T - slopes[..., 0] @ basis.T) * ~missing
         self._weighted = (self._weights * self._traits).T
-        self._test = RobustTest(sample, self._weighted, ~missing.T)
+        self._test = RobustWeightedTest(sample, self._weighted, ~missing.T)
         self._within_inverse = np.linalg.inv(find_gaps(missing, self._test.basis).gram)
         groups = np.column_stack([cases, ~cases]).astype(np.float64)
         self._on_groups = _Sums(groups, missing)

@@ -11,7 +11,7 @@ from scipy.linalg.lapack import dgeqrf, dorgqr
 
 from simstudy.data import Array, Sample
 from simstudy.inference.case_control import population_weights, status_and_prevalence
-from simstudy.methods.ipw.robust import RobustTest
+from simstudy.methods.ipw.robust import RobustWeightedTest
 from simstudy.numerics.least_squares import COLLINEAR, covariate_basis, residuals, unit_factors
 
 WeightedTest = Literal["robust", "score", "pooled_score", "wald"]
@@ -36,7 +36,7 @@ class WeightedScan:
         self.df = len(traits) - self._basis.shape[1] - 1
         self.testable = self._scale > 0  # (q,) whether each trait varies, given the covariates
         if test == "robust":
-            self._robust = RobustTest(sample, self._roots * self._traits)
+            self._robust = RobustWeightedTest(sample, self._roots * self._traits)
             self.df = self._robust.df
 
     def fit(self, snps: Array, least: float) -> tuple[Array, Array, Array]:

@@ -10,7 +10,7 @@ from simstudy.data import Array, Findings, Sample
 from simstudy.inference.case_control import status_and_prevalence
 from simstudy.methods.method import Method
 from simstudy.methods.spreg import retrospective
-from simstudy.methods.spreg.robust import RobustTest
+from simstudy.methods.spreg.robust import RobustLikelihoodTest
 from simstudy.numerics.least_squares import COLLINEAR, covariate_basis, unit_residuals
 from simstudy.settings import FitError
 
@@ -34,7 +34,7 @@ class Spreg(Method):
         status, prevalence = status_and_prevalence(sample)
         trait, covariates = sample.traits.values[:, 0], sample.covariates
         everyone = _Subjects(trait, covariates, status)
-        robust = RobustTest(sample) if self.test == "robust" else None
+        robust = RobustLikelihoodTest(sample) if self.test == "robust" else None
         fits = np.full((sample.genotypes.shape[1], len(_UNTESTED)), np.nan)
         score, p_value, estimate, se, squared = fits.T
         n = np.full(len(fits), len(sample))

@@ -20,7 +20,7 @@ _NOT_NORMAL = 6.0, 14.0  # Jarque and Bera's chi-square, on 2 df
 _ACTS_ON_DISEASE = 1.0, 2.5  # |z|
 
 
-class RobustTest:
+class RobustLikelihoodTest:
     """The test for a sample with one trait."""
 
     def __init__(self, sample: Sample) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from simstudy.data import Array
 from simstudy.settings import InputError
-from simstudy.simulate.evolution import Plan
+from simstudy.simulate.evolution import RegionPlan
 
 WORKER = Path(__file__).with_name("simupop_worker.py")
 INSTALL = (
@@ -20,14 +20,14 @@ INSTALL = (
 
 
 def evolve(
-    founders: Sequence[Array], plans: Sequence[Plan], python: str | None, rng: np.random.Generator
+    founders: Sequence[Array], plans: Sequence[RegionPlan], python: str | None, rng: np.random.Generator
 ) -> list[Array]:
     """The last generation's packed haplotypes in each region, from the founders'."""
     return [result["haplotypes"] for result in run_worker(founders, plans, python, rng)]
 
 
 def run_worker(
-    founders: Sequence[Array], plans: Sequence[Plan], python: str | None, rng: np.random.Generator
+    founders: Sequence[Array], plans: Sequence[RegionPlan], python: str | None, rng: np.random.Generator
 ) -> list[dict[str, Array]]:
     """Each region's `haplotypes`, and the CPU `seconds` that simuPOP took to evolve and hand over them."""
     interpreter = Path(python or os.environ.get("SIMUPOP_PYTHON") or sys.executable).expanduser()

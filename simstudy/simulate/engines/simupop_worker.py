@@ -1,6 +1,6 @@
 """Evolve regions with simuPOP. This is a script for simuPOP's own interpreter, which need not have simstudy.
 
-Each argument is an .npz file with a `Plan`, the packed founders and a seed. The result is written to <file>.out.npz.
+Each argument is an .npz file with a `RegionPlan`, the packed founders and a seed. The result goes to <file>.out.npz.
 """
 
 import sys

@@ -13,12 +13,12 @@ import numpy as np
 from simstudy.data import Array
 from simstudy.numerics.jit import jit
 from simstudy.simulate.engines.steering import fitness
-from simstudy.simulate.evolution import Linkage, Plan
+from simstudy.simulate.evolution import Linkage, RegionPlan
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)  # SplitMix64 (Steele, Lea and Flood 2014) adds this to its state for each draw
 
 
-def evolve(founders: Array, plan: Plan, rng: np.random.Generator) -> Array:
+def evolve(founders: Array, plan: RegionPlan, rng: np.random.Generator) -> Array:
     """The last generation's packed haplotypes, grouped by subpopulation as the packed `founders` are."""
     bounds = np.pad(np.cumsum(plan.sizes, axis=1), ((0, 0), (1, 0)))
     most = int(bounds.max())

@@ -13,7 +13,7 @@ from simstudy.simulate.traits.anatomy import Anatomy
 _MOST_SNPS = 1000
 
 
-class Table(Pattern):
+class EffectTable(Pattern):
     name = "table"
 
     path: InputPath | None = None
