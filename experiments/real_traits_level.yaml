@@ -11,6 +11,7 @@ notes:
     null_maf is the frequency of the null SNP in the estimates by splitting. A level of 1e-4 is about what Bonferroni
     gives each of 500 SNPs. The family-wise error, and the rates of the gene methods, are counted over the region's own
     SNPs, whose MAF is at least 0.05. SPREG is slow, so it has a sample of its own and wider errors.
+seed: 2
 replicates: 1000
 adjusted: false
 genome_wide: [5.0e-8, 2.5e-6, 1.0e-4]

@@ -163,13 +163,10 @@ def _minimise(table: _Table, point: _Point, target: float, blur: float, most: fl
     matrix, step = np.empty((k + 1, k + 1)), np.empty((1, k + 1))
     value = _evaluate(table, point, target, blur)
     for _ in range(100):
-        held = abs(at[k]) >= most * (1 - 1e-9) and at[k] * gradient[k] <= 0
-        for b in range(k + 1):
-            for h in range(b + 1):
-                matrix[b, h] = 0.0 if held and b == k else point.hessian[b, h]
-            matrix[b, b] += 1e-7 * (1 + matrix[b, b])  # a constant may be added to a group's l
-            step[0, b] = 0.0 if held and b == k else -gradient[b]
-        cholesky_solve(matrix, step)
+        at_bound = abs(at[k]) >= most * (1 - 1e-9)
+        _newton_step(point, at_bound and at[k] * gradient[k] <= 0, matrix, step)
+        if at_bound and at[k] * step[0, k] > 0:  # the bound would cut the whole step to nothing
+            _newton_step(point, True, matrix, step)
         decrement, longest = 0.0, 0.0
         for b in range(k + 1):
             decrement -= gradient[b] * step[0, b]
@@ -189,6 +186,18 @@ def _minimise(table: _Table, point: _Point, target: float, blur: float, most: fl
                 break
             length /= 2
     return value
+
+
+@jit_simd
+def _newton_step(point: _Point, held: bool, matrix: Array, step: Array) -> None:
+    """Fill `step` (1, k + 1), in which t stays if it is `held`. `matrix` is scratch."""
+    k = len(point.at) - 1
+    for b in range(k + 1):
+        for h in range(b + 1):
+            matrix[b, h] = 0.0 if held and b == k else point.hessian[b, h]
+        matrix[b, b] += 1e-7 * (1 + matrix[b, b])  # a constant may be added to a group's l
+        step[0, b] = 0.0 if held and b == k else -point.gradient[b]
+    cholesky_solve(matrix, step)
 
 
 @jit_simd
