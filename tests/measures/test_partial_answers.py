@@ -42,3 +42,10 @@ def test_failed_fits_are_a_share_of_all_that_were_tried(tmp_path):
     study = write(tmp_path, generator="fussy.py:generate", methods=list(method), method=method, replicates=3)
     table = run(study, tmp_path / "out").summary
     assert table[table.measure == "failed_fit_rate"].estimate.tolist() == [0.75, 0.75]
+
+
+def test_a_scans_failed_fits_are_a_share_of_its_tests(tmp_path):
+    code = "def scan(sample, rng):\n    return {'p_value': rng.random(3), 'tests_per_unit': 4, 'failed_fits': 3}\n"
+    (tmp_path / "scan.py").write_text(code)
+    study = write(tmp_path, methods=["scan"], method={"scan": {"target": "scan.py:scan"}}, replicates=3)
+    assert run(study, tmp_path / "out").summary.set_index("measure").estimate["failed_fit_rate"] == 0.25

@@ -13,6 +13,7 @@ from simstudy.report.style import GREY, Styles, finish, panels
 from simstudy.report.text import Table
 
 _LOWEST_RATIO = 0.02
+_MOST_PANELS = 24
 
 
 def tail_blocks(tables: StudyTables, styles: Styles) -> list[Block]:
@@ -27,7 +28,7 @@ def tail_blocks(tables: StudyTables, styles: Styles) -> list[Block]:
 def _picture(tables: StudyTables, styles: Styles) -> Picture:
     curves = tables.results.tails
     groups = {group[0]: group for group in tables.sharing(GENOME_WIDE_TYPE1.name, curves.scenario.unique())}
-    scenarios, note = some(list(groups))
+    scenarios, note = some(list(groups), _MOST_PANELS)
     figure, axes = panels([tables.where_all(groups[scenario]) for scenario in scenarios], sharex=True, sharey=True)
     for panel, scenario in zip(axes, scenarios, strict=True):
         panel.axhline(1, color=GREY, linewidth=0.6)
