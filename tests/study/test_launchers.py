@@ -61,7 +61,7 @@ def test_a_slurm_job_that_is_warned_of_its_time_limit_is_requeued_and_resumes(tm
         subprocess.run(["scancel", "--signal=USR2", log.parent.name], check=True)
         assert process.wait(90) == 0, process.stderr.read()
     assert "timed-out" in log.read_text()
-    assert log.read_text().count("Starting with JobEnvironment") == 2
+    assert log.read_text().count("Starting with JobEnvironment") in (2, 3)  # the SIGTERM of a requeue may restart it
     assert summary(out) == unbroken(study, "workers=1")
 
 
