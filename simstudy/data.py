@@ -441,6 +441,12 @@ class Findings:
         if self.selected is not None and not np.size(self.score):
             object.__setattr__(self, "score", np.full(len(self.selected), np.nan))
 
+    def updated(self, **changes: Any) -> Findings:
+        """A copy with other values in some fields. It is several times as quick as `dataclasses.replace`."""
+        copy = object.__new__(Findings)
+        vars(copy).update(vars(self), **changes)
+        return copy
+
     @property
     def only_selects(self) -> bool:
         return self.selected is not None and bool(np.isnan(self.score).all())

@@ -60,4 +60,4 @@ def _adjusted(findings: Findings, adjust: Callable[[Array, Array], Array]) -> Fi
     tests = findings.tests
     if tests is not None:
         tests = replace(tests, p_adjusted=adjust(tests.score, tests.p_value))
-    return replace(findings, p_adjusted=adjust(findings.score, findings.p_value), tests=tests)
+    return findings.updated(p_adjusted=adjust(findings.score, findings.p_value), tests=tests)

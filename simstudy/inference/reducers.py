@@ -84,8 +84,7 @@ class BestTests:
 
     def complete(self, findings: Findings) -> Findings:
         best = self._best()
-        return replace(
-            findings,
+        return findings.updated(
             score=best.score,
             p_value=best.p_value,
             estimate=best.estimate,
@@ -113,7 +112,7 @@ class ListedTests:
         self._parts.append(block.tests_below(self.below))
 
     def complete(self, findings: Findings) -> Findings:
-        return replace(findings, tests=join(self._parts))
+        return findings.updated(tests=join(self._parts))
 
 
 class TraitScores:
@@ -132,4 +131,4 @@ class TraitScores:
         np.maximum.at(self._score, tests.trait, tests.score)
 
     def complete(self, findings: Findings) -> Findings:
-        return replace(findings, others=[*findings.others, Findings(self._score, "trait")])
+        return findings.updated(others=[*findings.others, Findings(self._score, "trait")])

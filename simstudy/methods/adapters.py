@@ -127,7 +127,7 @@ def _fit(method: Method, sample: Sample, rng: np.random.Generator) -> Findings:
 def _with_subjects(findings: Findings, n: int) -> Findings:
     """The findings, with `n` subjects in each test unless they say otherwise."""
     subjects = np.full(len(findings.score), n) if findings.n is None else findings.n
-    return replace(findings, n=subjects, tests=None if findings.tests is None else with_subjects(findings.tests, n))
+    return findings.updated(n=subjects, tests=None if findings.tests is None else with_subjects(findings.tests, n))
 
 
 def _permute(method: Method, sample: Sample, findings: Findings, rng: np.random.Generator) -> Findings:
@@ -143,7 +143,7 @@ def _permute(method: Method, sample: Sample, findings: Findings, rng: np.random.
         multiplicity.distinct_scores(findings) if method.correction == "fdr" else np.empty(0),
     )
     if findings.p_value is None:
-        findings = replace(findings, p_value=null.p_value, tests_per_unit=1, p_floor=1 / (method.permutations + 1))
+        findings = findings.updated(p_value=null.p_value, tests_per_unit=1, p_floor=1 / (method.permutations + 1))
     if method.correction == "fdr":
         return multiplicity.permutation_fdr(findings, null)
     return multiplicity.maximum_statistic(findings, null)

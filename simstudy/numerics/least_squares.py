@@ -1,5 +1,8 @@
 """Adjustment for covariates."""
 
+from functools import lru_cache
+from typing import Literal
+
 import numpy as np
 from scipy.linalg.lapack import dgeqp3, dorgqr
 
@@ -7,6 +10,7 @@ from simstudy.data import Array
 
 # A column with less than this share of its sum of squares left is constant, or collinear with the covariates.
 COLLINEAR = 1e-10
+_REMEMBERED_BYTES = 2**20
 
 
 def covariate_basis(covariates: Array) -> Array:
@@ -14,6 +18,18 @@ def covariate_basis(covariates: Array) -> Array:
 
     The covariates' units do not matter, and constant or collinear ones add no column.
     """
+    if covariates.nbytes > _REMEMBERED_BYTES or covariates.dtype != np.float64:
+        return _basis(covariates)
+    order: Literal["C", "F"] = "F" if covariates.flags.f_contiguous else "C"
+    return _remembered_basis(covariates.tobytes(order), covariates.shape, order).copy("K")
+
+
+@lru_cache(maxsize=4)  # the methods on one replicate share their covariates
+def _remembered_basis(content: bytes, shape: tuple[int, ...], order: Literal["C", "F"]) -> Array:
+    return _basis(np.frombuffer(content).reshape(shape, order=order))
+
+
+def _basis(covariates: Array) -> Array:
     n = len(covariates)
     intercept = np.full((n, 1), n**-0.5)
     if not covariates.shape[1]:
