@@ -122,9 +122,13 @@ def test_a_few_missing_cells_lose_no_subject_and_no_level(shared, chromosome, fi
     assert (joint["n"] == 226).all()
     assert f"226 ({thickness.count().min()} to {thickness.count().max()} a test)" in terminal_account(analysis)
     assert 0.9 < inflation(each["p_value"]) < 1.1
-    assert inflation(joint["p_value"]) < 1.4  # one test for each of a few SNPs in LD: its standard error is 0.13
 
+    # One joint scan's inflation factor has a standard error of 0.13, so 40 are pooled.
     sample, test = analysis.cohort.sample, each.nsmallest(1, "n").iloc[0]
+    shuffled = (replace(sample.traits, values=rng.permutation(sample.traits.values)) for _ in range(40))
+    pooled = [apply(Mostest(), replace(sample, traits=traits), rng).p_value for traits in shuffled]
+    assert 0.9 < inflation(np.concatenate(pooled)) < 1.1
+
     snp = sample.genotypes.imputed(np.flatnonzero(sample.genotypes.snps.name == test["unit"]))
     design = sm.add_constant(np.hstack([snp, sample.covariates]))
     fit = sm.OLS(thickness[test["trait"]].to_numpy(), design, missing="drop").fit()

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from simstudy.io.tables import read_covariates, read_matrix, read_sheet, read_table
+from simstudy.io.tables import read_matrix, read_sheet, read_table, with_indicators
 from simstudy.settings import InputError
 
 PLAIN = "id,size,thickness\n007,1234.5,-2.25\nb,20,NA\nc,3,0.5\n"
@@ -111,6 +111,10 @@ def test_refusals_name_the_file_and_cause(text, cause, saved):
 
 def test_an_untidy_column_matters_only_if_it_is_used(saved):
     assert list(read_table(saved("id,lh_a,lh_b,tau\na,1,2,>1700\nb,3,4,80\n"), ["LH_*"])) == ["lh_a", "lh_b"]
+
+
+def read_covariates(path):
+    return with_indicators(read_table(path), path)
 
 
 def test_text_becomes_indicators(saved):

@@ -73,11 +73,6 @@ def read_table(path: Path, columns: Sequence[str] | None = None) -> pd.DataFrame
     return sheet.table(None if columns is None else sheet.find(columns))
 
 
-def read_covariates(path: Path) -> pd.DataFrame:
-    """A table of floats indexed by subject ID, with text as indicators. NaN is missing."""
-    return with_indicators(read_table(path), path)
-
-
 def with_indicators(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     """Each text column as 0/1 columns named `column=level`, for every level but the first."""
     columns = {}
